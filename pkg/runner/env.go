@@ -36,6 +36,8 @@ func newEnvironment(own map[string]value.Value) (environment, error) {
 	}
 	// Otherwise each engine call may wait for the news of a newer version.
 	env["CHECKPOINT_DISABLE"] = cmp.Or(env["CHECKPOINT_DISABLE"], "1")
+	// Otherwise a provider traces each call, for the engine to parse and throw away.
+	env["TF_LOG_SDK"] = cmp.Or(env["TF_LOG_SDK"], "off")
 	return env, nil
 }
 
