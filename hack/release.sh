@@ -30,9 +30,9 @@ trap 'rm -rf "$scratch"' EXIT
 mkdir -p "$out" "$scratch/common"
 cd "$REPO"
 
-# build OS/ARCH FILE [LINKER FLAGS]
+# build COMMAND OS/ARCH FILE [LINKER FLAGS]
 build() {
-  GOOS=${1%/*} GOARCH=${1#*/} go build -ldflags "-s -w -X $module/pkg/cmd.version=$version ${3:-}" -o "$2" ./cmd/tfapp
+  GOOS=${2%/*} GOARCH=${2#*/} go build -ldflags "-s -w ${4:-}" -o "$3" "./cmd/$1"
 }
 
 # The licences of the libraries ask to be passed on with a binary.
@@ -53,7 +53,7 @@ builds=
 for arch in "${runners[@]}"; do
   say "Building the runner for linux/$arch"
   runner=$scratch/common/tfapp-runner-linux-$arch
-  build "linux/$arch" "$runner"
+  build tfapp-runner "linux/$arch" "$runner"
   builds+=$(go tool buildid "$runner"),
 done
 cp -r LICENSE README.md CHANGELOG.md schemas "$scratch/common"
@@ -62,7 +62,7 @@ for target in "${targets[@]}"; do
   say "Building $target"
   name=tfapp_${version#v}_${target/\//_}
   cp -al "$scratch/common" "$scratch/$name"
-  build "$target" "$scratch/$name/" "-X $module/pkg/terraform.releasedRunners=${builds%,}"
+  build tfapp "$target" "$scratch/$name/" "-X $module/pkg/cmd.version=$version -X $module/pkg/terraform.releasedRunners=${builds%,}"
   notices "$target" >"$scratch/$name/THIRD_PARTY_LICENSES"
   (
     cd "$scratch"

@@ -25,7 +25,7 @@ func (f *clusterFlags) add(flags *pflag.FlagSet) {
 }
 
 // readEnvironment takes kapp's variables for the flags that were not given. Without them, a script
-// written for kapp would reach another cluster. A runner does not call it: its variables are a module's.
+// written for kapp would reach another cluster.
 func (f *clusterFlags) readEnvironment() {
 	f.Namespace = cmp.Or(f.Namespace, os.Getenv("KAPP_NAMESPACE"))
 	f.Kubeconfig = cmp.Or(f.Kubeconfig, os.Getenv("KAPP_KUBECONFIG"))

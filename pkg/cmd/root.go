@@ -13,6 +13,8 @@ import (
 	"k8s.io/klog/v2"
 
 	"tfapp.dev/tfapp/pkg/deploy"
+	"tfapp.dev/tfapp/pkg/protocol"
+	"tfapp.dev/tfapp/pkg/runner"
 	"tfapp.dev/tfapp/pkg/ui"
 )
 
@@ -49,6 +51,9 @@ type cli struct {
 
 // Main runs the command that args name, and returns its exit code.
 func Main(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
+	if optional(args, 0) == protocol.RunnerCommand {
+		return runner.Main(ctx, args, stdout, stderr)
+	}
 	// client-go logs errors that it also returns, and would do so unmasked.
 	klog.SetSlogLogger(slog.New(slog.DiscardHandler))
 	ctx, cancel := context.WithCancel(ctx)
@@ -136,7 +141,7 @@ approval is needed.`,
 	section("Check files, with no cluster:", c.validateCommand(), c.graphCommand())
 	section("Look at apps:", c.inspectCommand(), c.listCommand(), c.historyCommand(), c.logsCommand(), c.outputCommand(), c.labelCommand())
 	section("Maintain and repair:", c.stateCommand(), c.runCommand(), c.cancelCommand(), c.unlockCommand(), c.renameCommand())
-	root.AddCommand(c.appChangeCommand(), c.deployConfigCommand(), c.installCommand(), c.imageCommand(), c.convertCommand(), c.versionCommand(), c.runnerCommand())
+	root.AddCommand(c.appChangeCommand(), c.deployConfigCommand(), c.installCommand(), c.imageCommand(), c.convertCommand(), c.versionCommand())
 	return root
 }
 

@@ -56,6 +56,3 @@ func (c *cli) leave(command *cobra.Command) {
 	c.ui.Finish(ui.Ending{Command: nameOf(command), ExitCode: exitInterrupted, Err: errInterrupted})
 	os.Exit(exitInterrupted)
 }
-
-// keepSignals, as a command's PersistentPreRun, takes the place of the root's.
-func keepSignals(*cobra.Command, []string) {}

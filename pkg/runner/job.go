@@ -10,13 +10,6 @@ import (
 	"tfapp.dev/tfapp/pkg/state"
 )
 
-// RunJob is Run in the pod of a Job, whose Order and Report are Secrets in the client's namespace.
-func RunJob(ctx context.Context, client *kube.Client, job string, log io.Writer) error {
-	watching, stop := context.WithCancel(ctx)
-	defer stop()
-	return Run(ctx, client, jobLink(watching, client, job, log))
-}
-
 // jobLink connects to a Job's Secrets, and watches its Order until ctx ends.
 func jobLink(ctx context.Context, client *kube.Client, job string, log io.Writer) protocol.Link {
 	orders := state.Blob[protocol.Order]{Client: client, Namespace: client.Namespace, Name: protocol.OrderName(job)}

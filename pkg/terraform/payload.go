@@ -56,8 +56,12 @@ func (p *Payload) Files() (map[string][]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	files := map[string][]byte{"tfapp": binary, "start": []byte(`exec "$bin/tfapp" "$@"`)}
-	loader, err := loaderOf(binary)
+	program, err := elf.NewFile(bytes.NewReader(binary))
+	if err != nil {
+		return nil, err
+	}
+	files := map[string][]byte{"tfapp": withoutDebugging(binary, program), "start": []byte(`exec "$bin/tfapp" "$@"`)}
+	loader, err := loaderOf(program)
 	if loader == "" || err != nil {
 		return files, err
 	}
@@ -79,13 +83,22 @@ func (p *Payload) Files() (map[string][]byte, error) {
 	return files, nil
 }
 
-// loaderOf returns the path of a binary's dynamic loader, or "" for a static one.
-func loaderOf(binary []byte) (string, error) {
-	file, err := elf.NewFile(bytes.NewReader(binary))
-	if err != nil {
-		return "", err
+// withoutDebugging cuts a binary off after the last byte that is loaded, if symbols follow. They are
+// a third of what a plain `go install` builds.
+func withoutDebugging(binary []byte, program *elf.File) []byte {
+	if program.Section(".symtab") == nil {
+		return binary
 	}
-	for _, segment := range file.Progs {
+	var end uint64
+	for _, segment := range program.Progs {
+		end = max(end, segment.Off+segment.Filesz)
+	}
+	return binary[:end]
+}
+
+// loaderOf returns the path of a binary's dynamic loader, or "" for a static one.
+func loaderOf(program *elf.File) (string, error) {
+	for _, segment := range program.Progs {
 		if segment.Type == elf.PT_INTERP {
 			name, err := io.ReadAll(segment.Open())
 			return string(bytes.TrimRight(name, "\x00")), err

@@ -19,8 +19,6 @@ import (
 const (
 	// ContainerName is the runner's container.
 	ContainerName = "runner"
-	// RunnerCommand is the hidden tfapp command that a runner's pod runs.
-	RunnerCommand = "runner"
 
 	defaultTerraform = "1.15.5"
 	defaultOpenTofu  = "1.11.5"
@@ -28,8 +26,6 @@ const (
 	nobody = 65534
 
 	scratchDir = "/tfapp"
-	// HomeDir is the runner's home in its pod. The runner makes it.
-	HomeDir = scratchDir + "/home"
 )
 
 // Pod is the part of a Terraform's spec that shapes its runner's pod.
@@ -82,7 +78,7 @@ func (p Pod) Spec(namespace, job string) (*corev1.PodTemplateSpec, error) {
 			Containers: []corev1.Container{{
 				Name:                     ContainerName,
 				Image:                    p.Image,
-				Env:                      append([]corev1.EnvVar{{Name: "HOME", Value: HomeDir}}, p.Env...),
+				Env:                      append([]corev1.EnvVar{{Name: "HOME", Value: protocol.PodHomeDir}}, p.Env...),
 				VolumeMounts:             []corev1.VolumeMount{{Name: "tfapp", MountPath: scratchDir}},
 				TerminationMessagePolicy: corev1.TerminationMessageFallbackToLogsOnError,
 				SecurityContext: &corev1.SecurityContext{
@@ -113,7 +109,7 @@ func (p Pod) Spec(namespace, job string) (*corev1.PodTemplateSpec, error) {
 	}
 	// A restarted container could apply twice.
 	pod.Spec.RestartPolicy = corev1.RestartPolicyNever
-	pod.Spec.Containers[runner].Args = []string{RunnerCommand, "--namespace", namespace, job}
+	pod.Spec.Containers[runner].Args = []string{protocol.RunnerCommand, namespace, job}
 	return pod, nil
 }
 

@@ -14,6 +14,7 @@ import (
 	"os/signal"
 	"path/filepath"
 	"regexp"
+	"runtime"
 	"strings"
 	"syscall"
 	"time"
@@ -130,14 +131,23 @@ func install(ctx context.Context, s settings, bin string) error {
 	}
 	if s.tfapp == "" {
 		say("building tfapp")
-		// As it is released, since its size is part of a Job's start-up time.
-		build := exec.CommandContext(ctx, "go", "build", "-ldflags", "-s -w", "-o", bin, "tfapp.dev/tfapp/cmd/tfapp")
-		build.Env = append(os.Environ(), "CGO_ENABLED=0")
-		if output, err := build.CombinedOutput(); err != nil {
-			return fmt.Errorf("building tfapp: %w\n%s", err, output)
+		if err := unpackRelease(ctx, bin); err != nil {
+			return err
 		}
 	}
 	return os.Setenv("PATH", bin+string(os.PathListSeparator)+os.Getenv("PATH"))
+}
+
+// unpackRelease builds tfapp as it is released, since its runner's size is part of a Job's start-up time.
+func unpackRelease(ctx context.Context, bin string) error {
+	build := exec.CommandContext(ctx, "sh", "-ec", `hack/release.sh v0.0.0-bench "linux/$TFAPP_RELEASE_RUNNERS"
+		cd "$TFAPP_RELEASE_DIR"; tar --extract --strip-components 1 --file ./*.tar.gz`)
+	// With -trimpath, every library would be compiled once more.
+	build.Env = append(os.Environ(), "TFAPP_RELEASE_DIR="+bin, "TFAPP_RELEASE_RUNNERS="+runtime.GOARCH, "GOFLAGS=-trimpath=false")
+	if output, err := build.CombinedOutput(); err != nil {
+		return fmt.Errorf("building tfapp: %w\n%s", err, output)
+	}
+	return nil
 }
 
 // say reports progress, apart from the Markdown on stdout.
