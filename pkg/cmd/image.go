@@ -113,16 +113,16 @@ func (c *cli) buildImages(ctx context.Context, f *imageFlags, scratch string) (i
 			return nil, err
 		}
 	}
-	providers := map[string]string{}
+	roots := map[string]string{}
 	for _, architecture := range architectures {
-		providers[architecture] = filepath.Join(scratch, architecture)
-		started, err := image.Start(ctx, image.Contents{Architecture: architecture, Base: base, Engines: engines, Providers: providers[architecture]}, scratch)
+		roots[architecture] = filepath.Join(scratch, architecture)
+		started, err := image.Start(ctx, image.Contents{Architecture: architecture, Base: base, Engines: engines, Baked: roots[architecture]}, scratch)
 		if err != nil {
 			return nil, err
 		}
 		images = append(images, started)
 	}
-	if err := c.bake(ctx, modules, filepath.Join(scratch, "work"), providers); err != nil {
+	if err := c.bake(ctx, modules, filepath.Join(scratch, "work"), roots); err != nil {
 		return nil, err
 	}
 	for _, started := range images {
@@ -154,8 +154,8 @@ func (c *cli) modulesOf(ctx context.Context, flags *fileFlags) ([]deploy.Module,
 	return slices.DeleteFunc(modules, func(module deploy.Module) bool { return module.Inputs.Files == nil }), nil
 }
 
-func (c *cli) bake(ctx context.Context, modules []deploy.Module, scratch string, dirs map[string]string) error {
-	baker := runner.NewBaker(ctx, scratch, dirs)
+func (c *cli) bake(ctx context.Context, modules []deploy.Module, scratch string, roots map[string]string) error {
+	baker := runner.NewBaker(ctx, scratch, roots)
 	defer baker.Close()
 	for _, module := range modules {
 		added, err := baker.Bake(ctx, module.Inputs)

@@ -7,6 +7,7 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"path"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -30,8 +31,8 @@ type Contents struct {
 	Base string
 	// Engines has the path of each engine to add to the base.
 	Engines map[apis.Engine]string
-	// Providers is a directory of unpacked providers. It may be absent.
-	Providers string
+	// Baked stands for the image's root, and has its providers and inits. It may be absent.
+	Baked string
 }
 
 // An Image is a base with tfapp's layers on it. Those are files, which must outlive it.
@@ -48,11 +49,11 @@ func Start(ctx context.Context, contents Contents, scratch string) (*Image, erro
 		return nil, err
 	}
 	engines := layer{}
-	for engine, path := range contents.Engines {
-		if err := terraform.CheckExecutable(path, contents.Architecture); err != nil {
+	for engine, file := range contents.Engines {
+		if err := terraform.CheckExecutable(file, contents.Architecture); err != nil {
 			return nil, err
 		}
-		engines[engineDir+"/"+engine.Binary()] = entry{disk: path, executable: true}
+		engines[engineDir+"/"+engine.Binary()] = entry{disk: file, executable: true}
 	}
 	base, err := openBase(ctx, contents.Base, contents.Architecture)
 	if err != nil {
@@ -62,14 +63,16 @@ func Start(ctx context.Context, contents Contents, scratch string) (*Image, erro
 	return image, image.add("engines", engines)
 }
 
-// Finish adds the providers and then the runner, whose layer is the one that changes most often.
+// Finish adds the providers, the inits and the runner. Each has its own layer, as they change apart.
 func (i *Image) Finish() error {
-	providers, err := layerOf(i.contents.Providers, protocol.BakedProviders)
-	if err != nil {
-		return err
-	}
-	if err := i.add("providers", providers); err != nil {
-		return err
+	for _, dir := range []string{protocol.BakedProviders, protocol.BakedInits} {
+		files, err := layerOf(filepath.Join(i.contents.Baked, dir), dir)
+		if err == nil {
+			err = i.add(path.Base(dir), files)
+		}
+		if err != nil {
+			return err
+		}
 	}
 	payload, err := terraform.PayloadFor(i.contents.Architecture)
 	if err != nil {

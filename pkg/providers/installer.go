@@ -44,11 +44,8 @@ func (i *Installer) Link() (complete bool) {
 
 // Pinned returns the version that the lock file now holds for each address.
 func (i *Installer) Pinned() map[string]string {
-	pinned := map[string]string{}
-	for address, p := range readPins(i.LockFile) {
-		pinned[address] = p.Version
-	}
-	return pinned
+	text, _ := os.ReadFile(i.LockFile)
+	return Pinned(string(text))
 }
 
 // HasBaked reports whether the runner's image holds providers.
@@ -105,9 +102,9 @@ func (i *Installer) find(p pin) (unpacked, bool) {
 		if found := (unpacked{release: p.release(), dir: p.release().in(root)}); root != "" && isDir(found.dir) {
 			// Nothing here could be mended, so reading it is left to the engine.
 			switch r := receiptOf(found.dir); {
-			case len(p.Hashes) == 0:
+			case len(p.Hashes) == 0 && r.Hash == "":
 				found.hash = checksum(found.dir)
-			case r.satisfies(p):
+			case len(p.Hashes) == 0 || r.satisfies(p):
 				found.hash = r.Hash
 			case r.Hash != "" || len(p.hashes(contentScheme)) == 0:
 				continue

@@ -38,6 +38,15 @@ func (p pin) hashes(scheme string) []string {
 	return slices.DeleteFunc(slices.Clone(p.Hashes), func(hash string) bool { return !strings.HasPrefix(hash, scheme) })
 }
 
+// Pinned returns the version that a lock file holds for each address.
+func Pinned(lockFile string) map[string]string {
+	pinned := map[string]string{}
+	for address, p := range parsePins([]byte(lockFile)) {
+		pinned[address] = p.Version
+	}
+	return pinned
+}
+
 func readPins(path string) map[string]pin {
 	text, _ := os.ReadFile(path)
 	return parsePins(text)

@@ -20,16 +20,16 @@ import (
 // finds the nested modules and chooses the versions.
 type Baker struct {
 	runner *runner
-	dirs   map[string]string
+	roots  map[string]string
 }
 
-// NewBaker returns a Baker that works in scratch, and unpacks the providers for each Linux architecture
-// into that one's directory. It must be closed.
-func NewBaker(ctx context.Context, scratch string, dirs map[string]string) *Baker {
+// NewBaker returns a Baker that works in scratch, and fills a directory that stands for the image's root
+// for each Linux architecture. It must be closed.
+func NewBaker(ctx context.Context, scratch string, roots map[string]string) *Baker {
 	r := &runner{dirs: layout(scratch), mask: &mask{}}
 	r.log = &logger{out: io.Discard, mask: r.mask}
 	r.reports = startReporter(ctx, func(context.Context, protocol.Report) error { return nil }, r.log)
-	return &Baker{runner: r, dirs: dirs}
+	return &Baker{runner: r, roots: roots}
 }
 
 // Close ends the Baker's work in the background.
@@ -46,8 +46,13 @@ func (b *Baker) Bake(ctx context.Context, inputs protocol.Inputs) (added []strin
 	}
 	installed := t.dirs.data("providers")
 	packages, _ := fs.Glob(os.DirFS(installed), "*/*/*/*/"+providers.Platform) // the pattern is valid
-	for architecture, dir := range b.dirs {
-		target, mirror := "linux_"+architecture, ""
+	for architecture, root := range b.roots {
+		target, dir, mirror := "linux_"+architecture, filepath.Join(root, protocol.BakedProviders), ""
+		if target == providers.Platform {
+			if err := t.bakeInit(root); err != nil {
+				return nil, err
+			}
+		}
 		for _, own := range packages {
 			name := strings.TrimSuffix(own, providers.Platform) + target
 			baked, source := filepath.Join(dir, name), filepath.Join(installed, own)
@@ -78,6 +83,28 @@ func (b *Baker) Bake(ctx context.Context, inputs protocol.Inputs) (added []strin
 		}
 	}
 	return added, nil
+}
+
+// bakeInit keeps the lock file if it has a replay. The checksums go, as they differ with what was cached.
+func (t *task) bakeInit(root string) error {
+	w := t.workspace
+	if replayIn(w.lockFile) == nil {
+		return nil
+	}
+	return writePrivate(filepath.Join(root, t.bakedInitPath(w)), providers.CarryOver(w.lockFile, t.engineKind(), t.engineKind()))
+}
+
+// bakedInit returns the lock file that the image has for this module, if its init can be replayed here.
+func (t *task) bakedInit(w *workspace, config providers.Config) string {
+	lockFile := firstReadable(t.bakedInitPath(w))
+	if !t.mayReplay(w, config, replayIn(lockFile), providers.Pinned(lockFile)) {
+		return ""
+	}
+	return lockFile
+}
+
+func (t *task) bakedInitPath(w *workspace) string {
+	return path.Join(protocol.BakedInits, digest([]any{t.engineKind(), w.source, w.module.texts(w.root)}))
 }
 
 // unpack takes a package from a mirror's packed layout to the unpacked one in dir.

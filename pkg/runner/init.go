@@ -20,16 +20,20 @@ func (t *task) init(ctx context.Context, w *workspace) error {
 		return err
 	}
 	w.ownLockFile = firstReadable(filepath.Join(w.root, lockFileName))
-	held, err := t.layLockFile(w.root)
-	if err != nil {
-		return err
-	}
 	installer, err := t.installer(w)
 	if err != nil {
 		return err
 	}
-	if err := t.install(ctx, w, installer, options); err != nil {
-		if held {
+	recorded := t.LockFile
+	if recorded == "" {
+		recorded = t.bakedInit(w, installer.Config)
+	}
+	held, err := t.layLockFile(w.root, recorded)
+	if err != nil {
+		return err
+	}
+	if err := t.install(ctx, w, installer, replayIn(recorded), options); err != nil {
+		if held && t.LockFile != "" {
 			return withUpgradeHint(err)
 		}
 		return err
@@ -42,9 +46,9 @@ func (t *task) init(ctx context.Context, w *workspace) error {
 }
 
 // install takes the cheapest way that will do: no engine, no network, or the engine's usual init.
-func (t *task) install(ctx context.Context, w *workspace, installer *providers.Installer, options []string) error {
+func (t *task) install(ctx context.Context, w *workspace, installer *providers.Installer, r *replay, options []string) error {
 	complete := installer.Link()
-	if r := t.recordedReplay(); complete && t.mayReplay(w, installer, r) {
+	if complete && t.mayReplay(w, installer.Config, r, installer.Pinned()) {
 		w.replayed = true
 		return r.lay(t.dirs)
 	}

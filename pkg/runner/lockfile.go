@@ -20,12 +20,11 @@ var (
 	aboutProviders = regexp.MustCompile(`-upgrade|lock\s+file|(query|resolve|install) (available )?provider`)
 )
 
-// layLockFile holds the providers at the versions of the last apply, and reports whether it did.
-func (t *task) layLockFile(root string) (bool, error) {
+// layLockFile holds the providers at the versions of a recorded lock file, and reports whether it did.
+func (t *task) layLockFile(root, text string) (bool, error) {
 	if t.Upgrade || exists(filepath.Join(root, lockFileName)) {
 		return false, nil
 	}
-	text := t.LockFile
 	if origin := lockOrigin.FindStringSubmatch(text); origin != nil {
 		text = strings.TrimPrefix(text, origin[0])
 		if made := apis.Engine(origin[1]); made != t.engineKind() || origin[2] != providers.Platform {
@@ -50,9 +49,9 @@ func (t *task) recordLockFile(root string, r *replay) string {
 	return fmt.Sprintf("# tfapp: %s %s\n%s", t.engineKind(), providers.Platform, text)
 }
 
-// recordedReplay is nil if the Task's lock file has none.
-func (t *task) recordedReplay() (r *replay) {
-	if origin := lockOrigin.FindStringSubmatch(t.LockFile); origin == nil || value.Unmarshal([]byte(origin[3]), &r) != nil {
+// replayIn is nil if a recorded lock file has none.
+func replayIn(lockFile string) (r *replay) {
+	if origin := lockOrigin.FindStringSubmatch(lockFile); origin == nil || value.Unmarshal([]byte(origin[3]), &r) != nil {
 		return nil
 	}
 	return r

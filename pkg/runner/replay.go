@@ -57,21 +57,20 @@ func listModules(dir string) []installedModule {
 // newReplay describes the init that has just ended, or is nil if that cannot be replayed.
 func (t *task) newReplay(w *workspace, installer *providers.Installer) *replay {
 	r := &replay{BackendHash: w.backend.hash, Modules: listModules(t.dirs.data("modules"))}
-	if r.Basis = t.basis(w, installer, r.Modules); r.Basis == "" {
+	if r.Basis = t.basis(w, installer.Config, r.Modules, installer.Pinned()); r.Basis == "" {
 		return nil
 	}
 	return r
 }
 
-func (t *task) mayReplay(w *workspace, installer *providers.Installer, r *replay) bool {
+func (t *task) mayReplay(w *workspace, config providers.Config, r *replay, pinned map[string]string) bool {
 	// Only a plan can be repeated if the engine refuses the replay. The user's commands and hooks cannot.
 	hooks := t.Inputs.Hooks
 	if r == nil || t.Upgrade || t.replayRefused || t.Action == protocol.Run || hooks.BeforeInit+hooks.AfterInit+hooks.BeforePlan != "" {
 		return false
 	}
-	pinned := installer.Pinned()
 	return !slices.ContainsFunc(t.stateProviders(), func(address string) bool { return pinned[address] == "" }) &&
-		r.Basis == t.basis(w, installer, r.Modules)
+		r.Basis == t.basis(w, config, r.Modules, pinned)
 }
 
 // refusedReplay reports whether a plan failed for want of a real init.
@@ -81,9 +80,9 @@ func (t *task) refusedReplay(err error) bool {
 }
 
 // basis is empty if the init depends on more than it can tell. It is the same under both runners.
-func (t *task) basis(w *workspace, installer *providers.Installer, children []installedModule) string {
+func (t *task) basis(w *workspace, config providers.Config, children []installedModule, pinned map[string]string) string {
 	program, err := os.Stat(w.engine.path)
-	if err != nil || w.backend.remote() != "" || installer.Config.DevOverrides {
+	if err != nil || w.backend.remote() != "" || config.DevOverrides {
 		return ""
 	}
 	dirs, local := moduleDirs(w.root, children)
@@ -99,12 +98,21 @@ func (t *task) basis(w *workspace, installer *providers.Installer, children []in
 		if len(m.early) > 0 {
 			return ""
 		}
-		for _, name := range m.files {
-			files[dir+"/"+name] = firstReadable(filepath.Join(w.root, dir, name))
+		for name, text := range m.texts(filepath.Join(w.root, dir)) {
+			files[dir+"/"+name] = text
 		}
 	}
 	// The size tells one release of the engine from another without a call.
-	return digest([]any{replayFormat, t.engineKind(), providers.Platform, program.Size(), installer.Pinned(), files})
+	return digest([]any{replayFormat, t.engineKind(), providers.Platform, program.Size(), pinned, files})
+}
+
+// texts reads the module's configuration files in dir.
+func (m *module) texts(dir string) map[string]string {
+	texts := map[string]string{}
+	for _, name := range m.files {
+		texts[name] = firstReadable(filepath.Join(dir, name))
+	}
+	return texts
 }
 
 // moduleDirs returns the directories of the root module and its children, if each call is of a local path

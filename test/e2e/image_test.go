@@ -103,6 +103,17 @@ terraformDefaults:
 		}
 	}
 
+	// With no hook before the plan, a module that the image was built for needs no init, which would leave this file.
+	const initsRun = `hooks: {afterPlan: 'echo "$TFAPP_NAME ran" $(ls "$TF_DATA_DIR" | grep -c plugin_path) inits'}`
+	s.write(terraform("twin", "source: ./root, "+initsRun) +
+		terraform("tofu-twin", `engine: opentofu, files: {main.tf: 'resource "random_pet" "p" {}'}, `+initsRun) +
+		terraform("changed", `source: ./root, files: {more.tf: 'resource "random_id" "i" { byte_length = 1 }'}, `+initsRun))
+	s.run(exitOK, "deploy", "-a", "twins", "-y", "-f", "app/twin.yaml", "-f", "app/tofu-twin.yaml", "-f", "app/changed.yaml")
+	s.run(exitOK, "logs", "-a", "twins").wantOutput(" twin ran 0 inits", "tofu-twin ran 0 inits", "changed ran 1 inits")
+	for _, name := range []string{"twin", "tofu-twin", "changed"} {
+		s.remove("app/" + name + ".yaml")
+	}
+
 	// Any other build brings its own runner.
 	other, note := contentOf(t, suite.binary), []byte("\x04\x00\x00\x00Go\x00\x00")
 	at := bytes.Index(other, note) + len(note)
