@@ -121,13 +121,12 @@ func (i *infrastructure) carryOut(ctx context.Context, w work) error {
 
 		head, err := i.provide(ctx)
 		if err == nil {
-			err = together(
-				func() error { return i.announce(ctx) },
-				func() error { return i.stored.Archive(ctx, w.basis().State) },
-			)
-		}
-		if err == nil && w.prepare != nil {
-			err = w.prepare(report.Module)
+			err = together(func() error { return i.announce(ctx) }, func() error {
+				if err := i.stored.Archive(ctx, w.basis().State); err != nil || w.prepare == nil {
+					return err
+				}
+				return w.prepare(report.Module)
+			})
 		}
 		if err != nil {
 			return err

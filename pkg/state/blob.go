@@ -14,6 +14,7 @@ import (
 	"io"
 	"slices"
 	"strconv"
+	"sync"
 
 	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
@@ -227,9 +228,17 @@ func checksum(data []byte) string {
 	return hex.EncodeToString(sum[:])
 }
 
+// compressors are kept, as each takes over a megabyte and most documents are small.
+var compressors = sync.Pool{New: func() any {
+	writer, _ := gzip.NewWriterLevel(nil, gzip.BestSpeed) // the level is valid
+	return writer
+}}
+
 func pack[T any](document *T) ([]byte, error) {
 	var packed bytes.Buffer
-	writer, _ := gzip.NewWriterLevel(&packed, gzip.BestSpeed) // the level is valid
+	writer := compressors.Get().(*gzip.Writer)
+	defer compressors.Put(writer)
+	writer.Reset(&packed)
 	err := cmp.Or(json.NewEncoder(writer).Encode(document), writer.Close())
 	return packed.Bytes(), err
 }

@@ -168,3 +168,13 @@ func TestHistoryKeepsTheLastTen(t *testing.T) {
 		}
 	}
 }
+
+func TestAWriterThatExpectsNoBlobReplacesOne(t *testing.T) {
+	client := cluster.Connect(t)
+	blob := Blob[[]byte]{Client: client, Namespace: client.Namespace, Name: "blob"}
+	for step, size := range []int{100, partSize + 1, partSize + 1, 100} {
+		document := noise(byte(step), size)
+		check(t, (&Writer[[]byte]{blob: blob, Grow: true, New: true}).Write(t.Context(), document))
+		wantDocument(t, blob, document)
+	}
+}

@@ -95,7 +95,7 @@ func (s Store) keep(ctx context.Context, snapshot *Snapshot) error {
 		Labels: s.Labels(), HeadLabels: map[string]string{contentLabel: contentOf(snapshot.TFState)},
 	}
 	blob.Labels[snapshotLabel] = number
-	return blob.Put(ctx, snapshot)
+	return (&Writer[Snapshot]{blob: blob, Grow: true, New: true}).Write(ctx, snapshot)
 }
 
 func contentOf(tfstate string) string { return checksum([]byte(tfstate))[:32] }

@@ -18,6 +18,8 @@ import (
 type Writer[T any] struct {
 	// Grow lets the writer create the Secrets that it needs. A runner's cannot.
 	Grow bool
+	// New says that the blob is not expected to exist, so the first write tries to create it without a look.
+	New bool
 
 	blob  Blob[T]
 	epoch int64
@@ -68,19 +70,21 @@ func (w *Writer[T]) Write(ctx context.Context, document *T) error {
 	if err != nil {
 		return err
 	}
-	for {
-		err := w.write(ctx, packed)
+	// Parts are written before the head, so they must know which bank is idle.
+	look := !w.New || len(packed) > partSize
+	for w.New = false; ; look = true {
+		err := w.write(ctx, packed, look)
 		if err != nil {
 			w.head = nil // the write may have gone through all the same
 		}
-		if !apierrors.IsConflict(err) {
+		if !apierrors.IsConflict(err) && (look || !apierrors.IsAlreadyExists(err)) {
 			return err
 		}
 	}
 }
 
-func (w *Writer[T]) write(ctx context.Context, packed []byte) (err error) {
-	if w.head == nil {
+func (w *Writer[T]) write(ctx context.Context, packed []byte, look bool) (err error) {
+	if w.head == nil && look {
 		if w.head, err = w.blob.secrets().Get(ctx, w.blob.Name); err != nil {
 			return err
 		}

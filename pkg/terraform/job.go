@@ -4,14 +4,12 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"slices"
 	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/errgroup"
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
-	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
@@ -48,6 +46,8 @@ type job struct {
 	// read is how many parts of each blob the runner may read, and room how many it may write.
 	read int
 	room protocol.Room
+	// bound is the Role that the account is known to have.
+	bound types.UID
 	// head is set once the runner may write state.
 	head *corev1.Secret
 	// writing holds the Order that may be changing state, until the runner has answered it or is dead.
@@ -123,12 +123,12 @@ func (j *job) inbox() *inbox { return j.box }
 func (j *job) order(ctx context.Context, order protocol.Order) error {
 	if j.orders == nil {
 		j.orders = j.orderBlob().Writer()
-		j.orders.Grow = true
+		j.orders.Grow, j.orders.New = true, true
 	}
 	// The runner must be able to read a large Order from the moment that it shows.
 	if parts := state.MostParts(&order); parts > j.read {
 		j.read = parts
-		if err := j.applyRole(ctx); err != nil {
+		if err := j.authorize(ctx); err != nil {
 			return err
 		}
 	}
@@ -158,7 +158,7 @@ func (j *job) grant(ctx context.Context, room protocol.Room) error {
 	return all(
 		func() error { return j.store.Blob().ReserveParts(ctx, j.room.State) },
 		func() error { return j.reportBlob().ReserveParts(ctx, j.room.Report) },
-		func() error { return j.applyRole(ctx) },
+		func() error { return j.authorize(ctx) },
 	)
 }
 
@@ -181,58 +181,6 @@ func (j *job) close() {
 	if err != nil {
 		j.runners.observer.Progress(j.store, fmt.Sprintf("Job %s is left for the next deploy to remove: %v", name, err))
 	}
-}
-
-// authorize gives the pod's account its rights.
-func (j *job) authorize(ctx context.Context) error {
-	binding := &rbacv1.RoleBinding{
-		ObjectMeta: j.meta(),
-		RoleRef:    rbacv1.RoleRef{APIGroup: rbacv1.GroupName, Kind: kube.Roles.Kind, Name: j.object.Name},
-		Subjects:   []rbacv1.Subject{{Kind: rbacv1.ServiceAccountKind, Namespace: j.store.Namespace, Name: j.account()}},
-	}
-	// The API server lets a deployer bind only a Role that it can read and could grant.
-	if err := j.applyRole(ctx); err != nil {
-		return err
-	}
-	_, err := kube.Typed[rbacv1.RoleBinding](j.runners.client, kube.RoleBindings, j.store.Namespace).Apply(ctx, binding)
-	return err
-}
-
-func (j *job) account() string { return j.object.Spec.Template.Spec.ServiceAccountName }
-
-func (j *job) applyAccount(ctx context.Context) error {
-	if j.account() != j.object.Name {
-		return nil
-	}
-	accounts := kube.Typed[corev1.ServiceAccount](j.runners.client, kube.ServiceAccounts, j.store.Namespace)
-	_, err := accounts.Apply(ctx, &corev1.ServiceAccount{ObjectMeta: j.meta()})
-	return err
-}
-
-func (j *job) applyRole(ctx context.Context) error {
-	granted := rights{
-		Order: j.orderBlob().Name,
-		Read:  slices.Concat(j.orderBlob().Names(j.read), j.store.Blob().Names(j.read)),
-		Write: j.reportBlob().Names(j.room.Report),
-	}
-	if j.planFrom != "" {
-		granted.Read = append(granted.Read, state.Store{Name: j.planFrom}.Blob().Names(j.read)...)
-	}
-	if j.head != nil {
-		granted.Write, granted.Lease = append(granted.Write, j.store.Blob().Names(j.room.State)...), j.store.Lock().Name
-	}
-	_, err := kube.Typed[rbacv1.Role](j.runners.client, kube.Roles, j.store.Namespace).Apply(ctx, &rbacv1.Role{ObjectMeta: j.meta(), Rules: granted.rules()})
-	return err
-}
-
-// meta is for the objects that give the runner its rights. Once it may write they belong to the state,
-// so that a runner whose Job is deleted can still save.
-func (j *job) meta() metav1.ObjectMeta {
-	meta := metav1.ObjectMeta{Name: j.object.Name, Labels: labels.Set{JobLabel: j.object.Name}}
-	if meta.OwnerReferences = ownedBy(kube.Jobs, &j.object.ObjectMeta); j.head != nil {
-		meta.OwnerReferences = ownedBy(kube.Secrets, &j.head.ObjectMeta)
-	}
-	return meta
 }
 
 func (j *job) orderBlob() state.Blob[protocol.Order] {
