@@ -49,7 +49,11 @@ func (e *engine) run(ctx context.Context, stdout io.Writer, args ...string) erro
 	var stderr strings.Builder
 	cmd := e.command(ctx, args...)
 	cmd.Stdout, cmd.Stderr = stdout, &stderr
-	err := cmd.Run()
+	err := cmd.Start()
+	if err == nil {
+		markAsBatch(cmd.Process)
+		err = cmd.Wait()
+	}
 	exit, exited := errors.AsType[*exec.ExitError](err)
 	switch {
 	case err == nil:
@@ -82,6 +86,8 @@ func (e *engine) output(ctx context.Context, args ...string) (string, error) {
 
 // stream is run for a command that prints JSON messages, which go to s.
 func (e *engine) stream(ctx context.Context, s *stream, args ...string) error {
+	s.started = starting.take(ctx)
+	defer s.started()
 	lines := &lineWriter{each: s.read}
 	err := e.run(ctx, lines, args...)
 	lines.flush()
@@ -116,6 +122,7 @@ func (e *engine) version(ctx context.Context) (*version.Version, error) {
 
 // show reads a saved plan, and returns it also as the engine printed it.
 func (e *engine) show(ctx context.Context, path string) (*tfjson.Plan, string, error) {
+	defer starting.take(ctx)()
 	text, err := e.output(ctx, "show", "-json", "-no-color", path)
 	if err != nil {
 		return nil, "", err

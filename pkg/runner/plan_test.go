@@ -42,3 +42,22 @@ func TestQuietPlanTellsWhatShowWould(t *testing.T) {
 		f.equal("derived", quiet.Outputs["derived"], `{"data":"CORRECT HORSE","sensitive":[[]]}`)
 	})
 }
+
+func TestDriftThatNeedsNoChangeIsShown(t *testing.T) {
+	eachEngine(t, func(f *fixture) {
+		path := filepath.Join(f.TempDir(), "made")
+		task := f.task(`
+			variable "count_" {}
+			resource "local_file" "a" {
+			  count    = var.count_
+			  filename = "` + path + `"
+			  content  = "text"
+			}`)
+		task.Inputs.Vars = vars(`{"count_": 1}`)
+		f.deploy(task)
+		f.must(os.Remove(path))
+		task.Inputs.Vars = vars(`{"count_": 0}`)
+		plan := f.plan(task).Plan
+		f.equal("changes and drift", []int{len(plan.Changes.Resources), len(plan.Changes.Drift)}, `[0,1]`)
+	})
+}

@@ -18,3 +18,6 @@ func interruptProcess(leader *os.Process) error {
 }
 
 func terminateGroup(leader *os.Process) error { return interruptProcess(leader) }
+
+// markAsBatch does nothing, as only Linux takes that hint.
+func markAsBatch(*os.Process) {}

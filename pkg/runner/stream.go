@@ -24,6 +24,8 @@ type stream struct {
 	root string
 	// public holds the addresses whose IDs may be shown.
 	public map[string]bool
+	// started is told whenever the engine calls a provider about a resource.
+	started func()
 
 	// release is the engine's version, and drifted is set if a refresh found anything changed.
 	release string
@@ -57,6 +59,9 @@ func (s *stream) read(line string) {
 	}
 	if json.Unmarshal([]byte(line), &message) != nil {
 		return
+	}
+	if message.Hook.Resource.Addr != "" {
+		s.started()
 	}
 	switch hook := message.Hook; message.Type {
 	case "version":
