@@ -8,6 +8,8 @@ import (
 const (
 	historyLength = 50
 	errorLength   = 500
+	// clockSlack covers times that are cut to the second, and API servers whose clocks differ.
+	clockSlack = 5 * time.Second
 )
 
 // Deploy is one command that changed an app, or set out to.
@@ -39,6 +41,11 @@ func (r *Record) Finish(err error) {
 		line, _, _ := strings.Cut(err.Error(), "\n")
 		last.Error = strings.ToValidUTF8(line[:min(len(line), errorLength)], "")
 	}
+}
+
+// AtRestSince reports whether the last command had ended by a time on the API server's clock.
+func (r *Record) AtRestSince(moment time.Time) bool {
+	return len(r.History) > 0 && !r.History[len(r.History)-1].FinishedAt.IsZero() && moment.Sub(r.written) > clockSlack
 }
 
 func now() time.Time { return time.Now().UTC().Truncate(time.Second) }

@@ -54,6 +54,8 @@ type Record struct {
 
 	// stored identifies the ConfigMap as it was read or written.
 	stored revision
+	// written is when that last changed before it was read, on the API server's clock.
+	written time.Time
 }
 
 type revision struct {
@@ -152,7 +154,7 @@ func decode(stored *corev1.ConfigMap) (*Record, error) {
 		return nil, fmt.Errorf("the record in ConfigMap %s/%s is damaged (%w); delete it, and the next deploy finds the app's objects by their label",
 			stored.Namespace, stored.Name, err)
 	}
-	record.Created, record.Labels = stored.CreationTimestamp.Time, stored.Labels
+	record.Created, record.written, record.Labels = stored.CreationTimestamp.Time, kube.LastWrite(&stored.ObjectMeta), stored.Labels
 	delete(record.Labels, RecordLabel)
 	record.Fingerprints = decodeFingerprints(stored.BinaryData[fingerprintsKey])
 	return record, nil

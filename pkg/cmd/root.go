@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
+	"runtime"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -56,6 +57,8 @@ func Main(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io
 	}
 	// client-go logs errors that it also returns, and would do so unmasked.
 	klog.SetSlogLogger(slog.New(slog.DiscardHandler))
+	// The collector runs whenever the heap has doubled. With these pages, which are never touched, most commands end first.
+	defer runtime.KeepAlive(make([]byte, 12<<20))
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 

@@ -52,6 +52,9 @@ func (a *App) run(ctx context.Context, command command, options Options, apply b
 	if err := p.link(); err != nil {
 		return result, err
 	}
+	if apply {
+		p.lockAhead(ctx)
+	}
 	if result.Plan, err = p.plan(ctx); err != nil {
 		return result, err
 	}

@@ -22,12 +22,14 @@ import (
 
 const finishTimeout = 15 * time.Second
 
-// session is the part of a command that writes. It begins with the first write, so no lock is held
-// while a person reads, and none is taken by a deploy that has nothing to do.
+// session is the part of a command that writes. No lock is held while a person reads, and none is
+// taken by a deploy that has nothing to do.
 type session struct {
 	once sync.Once
 	err  error
-	held *kube.Held
+	// held is the app's lock. It may be read once locking is over.
+	held    *kube.Held
+	locking sync.WaitGroup
 	// started is set once the record has this command in its history.
 	started bool
 	summary string
@@ -105,13 +107,20 @@ func (p *pipeline) changesRecord() bool {
 		!labels.Equals(p.record.Labels, labels.Merge(p.record.Labels, p.options.Labels))
 }
 
+func (p *pipeline) lock(ctx context.Context) (err error) {
+	if p.session.held == nil {
+		p.session.held, err = p.appLock().Acquire(ctx, p.holder())
+	}
+	return p.explainLock(err)
+}
+
 // begin must precede every write. Only the first call does anything.
 func (p *pipeline) begin(ctx context.Context) error {
 	p.session.once.Do(func() { p.session.err = p.start(ctx) })
 	return p.session.err
 }
 
-func (p *pipeline) start(ctx context.Context) (err error) {
+func (p *pipeline) start(ctx context.Context) error {
 	if err := p.Client.Require(ctx, p.permissions()); err != nil {
 		return err
 	}
@@ -121,8 +130,9 @@ func (p *pipeline) start(ctx context.Context) (err error) {
 	if err := p.makeHome(ctx); err != nil {
 		return err
 	}
-	if p.session.held, err = p.appLock().Acquire(ctx, p.holder()); err != nil {
-		return p.explainLock(err)
+	p.session.locking.Wait()
+	if err := p.lock(ctx); err != nil {
+		return err
 	}
 	lost := p.session.held.Lost
 	context.AfterFunc(lost, func() { p.stop(context.Cause(lost)) })
@@ -190,7 +200,7 @@ func (p *pipeline) finish(ctx context.Context, outcome error) error {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), finishTimeout)
 	defer cancel()
 	s := &p.session
-	if s.held == nil {
+	if s.locking.Wait(); s.held == nil {
 		if s.complete && p.command == deployCommand && p.record.Exists() && p.updateRecord() {
 			_ = p.store().Swap(ctx, p.record) // it only saves the next deploy some requests
 		}

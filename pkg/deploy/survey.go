@@ -8,6 +8,7 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -36,10 +37,17 @@ type inventory struct {
 // survey reads the files and the cluster, after whatever an earlier command left running has ended.
 func (p *pipeline) survey(ctx context.Context) error {
 	var record *app.Record
+	var early *earlyList
 	var inputErr, clusterErr error
+	var answered atomic.Bool
 	var group sync.WaitGroup
-	group.Go(func() { inputErr = p.load(ctx) })
 	group.Go(func() {
+		if inputErr = p.load(ctx); inputErr == nil && !answered.Load() {
+			early = p.listAhead(ctx)
+		}
+	})
+	group.Go(func() {
+		defer answered.Store(true)
 		clusterErr = together(
 			func() (err error) { record, err = p.currentRecord(ctx); return err },
 			func() error { return p.chooseKey(ctx) },
@@ -57,7 +65,13 @@ func (p *pipeline) survey(ctx context.Context) error {
 		p.inventory, err = p.takeInventory(ctx, record, reach{more: p.desired, allKinds: p.options.SearchAllKinds, data: true})
 		return err
 	}
-	err := together(look, func() (err error) { interrupted, err = p.findLeftovers(ctx, record); return err })
+	firstLook := func() error {
+		if p.inventory = p.confirm(early, record); p.inventory != nil {
+			return nil
+		}
+		return look()
+	}
+	err := together(firstLook, func() (err error) { interrupted, err = p.findLeftovers(ctx, record); return err })
 	if err == nil && (interrupted || p.holdsUnsavedState()) {
 		if err = p.recover(ctx); err == nil {
 			err = look()
@@ -81,20 +95,6 @@ func (p *pipeline) survey(ctx context.Context) error {
 	p.rules, p.configText = rules.New(p.config), value.JSON(p.config)
 	p.liveVersions, p.scopes = liveVersions(p.objects), p.kappScopes()
 	return cmp.Or(err, p.readOtherStates(ctx))
-}
-
-// askAhead sends the questions that later steps would each wait a round trip for. The answers are kept,
-// and so are the errors.
-func (p *pipeline) askAhead(ctx context.Context, record *app.Record) {
-	if p.command != planCommand {
-		go func() { _, _ = p.Client.MayDoAll(ctx) }()
-	}
-	if !record.Exists() {
-		go func() { _, _ = p.get(target{keyOf(kube.Namespaces, "", p.Client.Namespace), kube.Namespaces}) }()
-	}
-	if len(p.desired.Namespaces(kube.Terraforms.GroupKind())) > 0 {
-		go func() { _, _ = p.crdCurrent() }()
-	}
 }
 
 // currentRecord reads the record, unless a live command is changing the app.

@@ -91,6 +91,7 @@ func Connect(options Options) (*Client, error) {
 	config.RateLimiter = flowcontrol.NewFakeAlwaysRateLimiter()
 	config.WarningHandlerWithContext = warningRouter{}
 	config.Wrap(func(next http.RoundTripper) http.RoundTripper { return clockReader{next, &c.skew} })
+	config.Wrap(newOneConnection)
 	config.Wrap(newThrottle)
 	c.rest, err = rest.UnversionedRESTClientFor(config)
 	return c, err
@@ -99,8 +100,8 @@ func Connect(options Options) (*Client, error) {
 // Host is the API server's address.
 func (c *Client) Host() string { return c.config.Host }
 
-// now is the time on the API server's clock, to within a second or two.
-func (c *Client) now() time.Time { return time.Now().Add(time.Duration(c.skew.Load())) }
+// Now is the time on the API server's clock, to within a second or two.
+func (c *Client) Now() time.Time { return time.Now().Add(time.Duration(c.skew.Load())) }
 
 // do sends a request. Unless that is urgent, it waits its turn.
 func (c *Client) do(ctx context.Context, request *rest.Request, urgent bool) ([]byte, error) {

@@ -61,7 +61,7 @@ func (l Lock) awaitFree(ctx context.Context) (*coordinationv1.Lease, error) {
 			return lease, err
 		}
 		process := lease.Annotations[processAnnotation]
-		if processIsDead(process) || l.Client.now().Sub(lastWrite(lease)) > 2*l.Patience {
+		if processIsDead(process) || l.Client.Now().Sub(LastWrite(&lease.ObjectMeta)) > 2*l.Patience {
 			return lease, nil
 		}
 		if seen != "" && seen != lease.ResourceVersion {
@@ -207,11 +207,11 @@ func holderOf(lease *coordinationv1.Lease) string {
 	return *lease.Spec.HolderIdentity
 }
 
-// lastWrite is when the API server last saw the Lease change. Unlike renewTime, it does not depend
-// on the holder's clock.
-func lastWrite(lease *coordinationv1.Lease) time.Time {
-	last := lease.CreationTimestamp.Time
-	for _, entry := range lease.ManagedFields {
+// LastWrite is when the API server last saw an object change, to the second. Unlike a Lease's renewTime,
+// it does not depend on the writer's clock.
+func LastWrite(object *metav1.ObjectMeta) time.Time {
+	last := object.CreationTimestamp.Time
+	for _, entry := range object.ManagedFields {
 		if entry.Time != nil && entry.Time.After(last) {
 			last = entry.Time.Time
 		}

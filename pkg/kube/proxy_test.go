@@ -2,36 +2,15 @@ package kube_test
 
 import (
 	"net/http"
-	"net/http/httptest"
-	"net/http/httputil"
-	"net/url"
-	"os"
 	"testing"
 
-	"k8s.io/client-go/rest"
-	"k8s.io/client-go/tools/clientcmd"
-
 	"tfapp.dev/tfapp/pkg/kube"
+	"tfapp.dev/tfapp/test/cluster"
 )
 
 // connectThrough returns a client whose requests go to serve, which may pass them on to the API server.
 func connectThrough(t *testing.T, serve func(w http.ResponseWriter, r *http.Request, server http.Handler)) *kube.Client {
-	config, err := clientcmd.BuildConfigFromFlags("", os.Getenv("TFAPP_TEST_KUBECONFIG"))
-	if err != nil {
-		t.Fatal(err)
-	}
-	config.NextProtos = []string{"http/1.1"} // for upgrades
-	behind, _ := url.Parse(config.Host)
-	server := httputil.NewSingleHostReverseProxy(behind)
-	if server.Transport, err = rest.TransportFor(config); err != nil {
-		t.Fatal(err)
-	}
-	proxy := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { serve(w, r, server) }))
-	t.Cleanup(proxy.Close)
-	client, err := kube.Connect(kube.Options{KubeconfigYAML: `
-current-context: c
-contexts: [{name: c, context: {cluster: c}}]
-clusters: [{name: c, cluster: {server: "` + proxy.URL + `"}}]`})
+	client, err := kube.Connect(kube.Options{KubeconfigYAML: cluster.Proxy(t, serve)})
 	if err != nil {
 		t.Fatal(err)
 	}
