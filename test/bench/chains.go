@@ -194,11 +194,11 @@ spec:
         - name: terraform
           image: %[3]s
           workingDir: /tmp
-          command: [sh, -c, 'printf %%s "$MODULE" >main.tf && terraform init && terraform apply -auto-approve -var seed=%[4]s']
+          command: [sh, -c, 'printf %%s "$MODULE" >main.tf && terraform init && %[6]s terraform apply -auto-approve -var seed=%[4]s']
           env:
             - {name: MODULE, value: %[5]q}
             - {name: KUBE_NAMESPACE, valueFrom: {fieldRef: {fieldPath: metadata.namespace}}}
-`, u.name, rule, os.Getenv("TFAPP_RUNNER_IMAGE"), u.salt, module)
+`, u.name, rule, os.Getenv("TFAPP_RUNNER_IMAGE"), u.salt, module, quietProviders)
 	}
 	return plainFiles(manifests(text))
 }

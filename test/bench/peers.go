@@ -17,6 +17,9 @@ const (
 	kappTuning = " --wait-check-interval=100ms --apply-check-interval=100ms --apply-concurrency=50 --wait-concurrency=50 --diff-anchored"
 	kappDeploy = "kapp deploy -a app -f app -y --logs=false" + kappTuning
 
+	// quietProviders is what tfapp sets for its engines, so every other engine gets it too.
+	quietProviders = "TF_LOG_SDK=off"
+
 	kubectlApply = "kubectl apply --server-side --validate=false -R -f app"
 
 	helmLimits = " --qps=1000 --burst-limit=1000"
@@ -29,7 +32,7 @@ const (
 
 // terragruntEnv limits the units at once for work that only computes, where that is faster.
 func terragruntEnv(c chains) []string {
-	env := []string{"TG_TF_PATH=terraform", "TG_NON_INTERACTIVE=true"}
+	env := []string{"TG_TF_PATH=terraform", "TG_NON_INTERACTIVE=true", quietProviders}
 	if !c.slow {
 		env = append(env, fmt.Sprint("TG_PARALLELISM=", runtime.NumCPU()+1))
 	}

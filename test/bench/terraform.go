@@ -53,18 +53,30 @@ func (p provisioner) after(c chains, steps ...step) tool {
 
 // bareEngine is the floor: the engine alone on every unit at once, with no order and no outputs passed on.
 func bareEngine(c chains, initAndPlan, planAlone string) tool {
-	everywhere := func(command string) string {
-		return fmt.Sprintf("ls | xargs -P0 -I@ sh -c 'cd @ && %s'", command)
-	}
 	const planCommand = `terraform plan -detailed-exitcode -state="$STATE/@.tfstate"`
 	return tool{
 		name:  "floor",
+		env:   []string{quietProviders},
 		setup: []step{{files: c.forEngine(), command: everywhere(`terraform init && terraform apply -auto-approve -state="$STATE/@.tfstate"`)}},
 		steps: []step{
 			{name: initAndPlan, files: c.forEngine(), command: everywhere("terraform init && " + planCommand)},
 			{name: planAlone, command: everywhere(planCommand)},
 		},
 	}
+}
+
+// bareCreation is the floor for a reviewed change: the engine's three calls, link by link, with no init and no pod.
+func bareCreation(c chains) tool {
+	const calls = "terraform plan -out=plan; terraform show -json plan; terraform apply plan"
+	return tool{name: "floor", env: []string{quietProviders}, steps: []step{
+		{files: c.forEngine(), command: everywhere("terraform init")},
+		{name: create, command: `ls | cut -du -f1 | uniq | xargs -P0 -I@ sh -ec 'for unit in @u*; do (cd $unit; ` + calls + `); done'`},
+	}}
+}
+
+// everywhere runs a command in all units at once.
+func everywhere(command string) string {
+	return fmt.Sprintf("ls | xargs -P0 -I@ sh -c 'cd @ && %s'", command)
 }
 
 const planWithoutInit = "plan, without init"
@@ -83,7 +95,7 @@ func createInJobs(s settings) workload {
 		title: c.String() + ", created in Jobs. kapp orders one hand-made Job for each unit", runs: 3,
 		tools: []tool{
 			fromImage.tool(baking(image, c.forTfapp()), fromImage.step(create, fromImage.apply, c), sweeping),
-			jobRunner.creating(c), kappJobs.creating(c),
+			jobRunner.creating(c), kappJobs.creating(c), bareCreation(c),
 		},
 		targets: []target{faster(create, baked, 2), faster(create, inJobs, 1.5)},
 	}
@@ -103,7 +115,7 @@ func createSlowChains(s settings) workload {
 	c := slowChains(s)
 	return workload{
 		title: c.String() + ", created", runs: 3,
-		tools:   []tool{localRunner.creating(c), jobRunner.creating(c), terragrunt(c).creating(c)},
+		tools:   []tool{localRunner.creating(c), jobRunner.creating(c), terragrunt(c).creating(c), bareCreation(c)},
 		targets: []target{faster(create, locally, 1), faster(create, inJobs, 1)},
 	}
 }
