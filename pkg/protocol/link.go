@@ -33,6 +33,9 @@ const (
 	UnsavedFile = "unsaved.json"
 	// IdleTimeout is how long a runner waits for an Order before it exits.
 	IdleTimeout = 10 * time.Minute
+	// Linger is the longest that a pod outlives its runner's write. Ending a pod takes its node about as
+	// much CPU as a small plan, so the CLI leaves that for when the other runners are done.
+	Linger = 10 * time.Second
 	// StopTimeout is how long an interrupted engine gets to finish what it has started.
 	StopTimeout = 10 * time.Minute
 )

@@ -43,6 +43,9 @@ func serveJob(ctx context.Context, namespace, job string, log io.Writer) error {
 		return err
 	}
 	watching, stop := context.WithCancel(ctx)
-	defer stop()
-	return Run(ctx, client, jobLink(watching, client, job, log))
+	wrote, err := serveOrders(ctx, client, jobLink(watching, client, job, log))
+	if stop(); wrote && err == nil {
+		kube.Sleep(ctx, protocol.Linger) // until the CLI deletes the Job
+	}
+	return err
 }

@@ -29,9 +29,14 @@ type runner struct {
 // Run serves Orders until it is cancelled, idle for too long or without Orders, or until a Task has
 // written. The end of ctx is a cancel. A Task that fails is reported, and is no error of Run's.
 func Run(ctx context.Context, client *kube.Client, link protocol.Link) error {
+	_, err := serveOrders(ctx, client, link)
+	return err
+}
+
+func serveOrders(ctx context.Context, client *kube.Client, link protocol.Link) (wrote bool, err error) {
 	workDir, err := filepath.Abs(link.WorkDir)
 	if err != nil {
-		return err
+		return false, err
 	}
 	r := &runner{client: client, link: link, dirs: layout(workDir), mask: &mask{}, signalled: ctx.Done()}
 	r.log = &logger{out: link.Log, mask: r.mask}
@@ -41,7 +46,7 @@ func Run(ctx context.Context, client *kube.Client, link protocol.Link) error {
 	defer r.reports.close()
 
 	var current *task
-	for current == nil || !current.wrote {
+	for !wrote {
 		order, err := r.orders.await(r.orders.open, func(order *protocol.Order) bool {
 			return current == nil || order.Serial != current.serial
 		})
@@ -50,8 +55,9 @@ func Run(ctx context.Context, client *kube.Client, link protocol.Link) error {
 		}
 		current = &task{runner: r, Task: order.Task, serial: order.Serial}
 		r.serve(current)
+		wrote = current.wrote
 	}
-	return errors.Join(r.dirs.clean(), r.reports.flush(current != nil && current.wrote))
+	return wrote, errors.Join(r.dirs.clean(), r.reports.flush(wrote))
 }
 
 // serve does one Task and reports how it ended.

@@ -50,6 +50,8 @@ type job struct {
 	bound types.UID
 	// head is set once the runner may write state.
 	head *corev1.Secret
+	// sweep, if set, lets the pod linger after its write.
+	sweep <-chan struct{}
 	// writing holds the Order that may be changing state, until the runner has answered it or is dead.
 	writing atomic.Pointer[protocol.Order]
 	pod     atomic.Pointer[corev1.Pod]
@@ -140,6 +142,7 @@ func (j *job) order(ctx context.Context, order protocol.Order) error {
 
 func (j *job) entrust(ctx context.Context, head *corev1.Secret) error {
 	j.head, j.room.State = head, max(j.room.State, state.Headroom(head))
+	j.sweep = j.runners.nextSweep()
 	return all(
 		func() error { return j.applyAccount(ctx) },
 		func() error { return j.authorize(ctx) },
@@ -167,7 +170,7 @@ func (j *job) close() {
 	if j.writing.Load() != nil {
 		return
 	}
-	ctx, cancel := context.WithTimeout(j.runners.ctx, cleanupTimeout)
+	ctx, cancel := context.WithTimeout(j.runners.ctx, protocol.Linger+cleanupTimeout)
 	defer cancel()
 	name := j.object.Name
 	remove := func(resource kube.Resource, name string) func() error {
@@ -176,10 +179,21 @@ func (j *job) close() {
 			return err
 		}
 	}
-	err := all(remove(kube.Jobs, name), remove(kube.ServiceAccounts, name), remove(kube.Roles, name), remove(kube.RoleBindings, name),
+	// The pod's rights and secrets go at once, even if it lingers.
+	err := all(func() error { j.linger(); return remove(kube.Jobs, name)() },
+		remove(kube.ServiceAccounts, name), remove(kube.Roles, name), remove(kube.RoleBindings, name),
 		remove(kube.Secrets, protocol.OrderName(name)), remove(kube.Secrets, protocol.ReportName(name)))
 	if err != nil {
 		j.runners.observer.Progress(j.store, fmt.Sprintf("Job %s is left for the next deploy to remove: %v", name, err))
+	}
+}
+
+func (j *job) linger() {
+	if j.sweep != nil {
+		select {
+		case <-j.sweep:
+		case <-time.After(protocol.Linger):
+		}
 	}
 }
 

@@ -55,13 +55,14 @@ type Runners struct {
 	changed chan struct{} // closed and replaced when a slot may have come free
 	slots   int           // in use
 	idle    []*Run        // those whose runner waits for an Order
+	sweep   chan struct{} // closed and replaced when the pods that linger are to go
 }
 
 // NewRunners returns the runners of the app with the given label. Close must be called.
 func NewRunners(ctx context.Context, client *kube.Client, app string, options Options, observer Observer) *Runners {
 	options.Concurrency = cmp.Or(options.Concurrency, defaultConcurrency)
 	options.StartTimeout = cmp.Or(options.StartTimeout, defaultStartTimeout)
-	r := &Runners{client: client, app: app, options: options, observer: observer, changed: make(chan struct{})}
+	r := &Runners{client: client, app: app, options: options, observer: observer, changed: make(chan struct{}), sweep: make(chan struct{})}
 	r.ctx, r.cancel = context.WithCancel(context.WithoutCancel(ctx))
 	return r
 }
@@ -85,6 +86,7 @@ func (r *Runners) acquire(ctx context.Context) error {
 		free, changed := r.slots < r.options.Concurrency, r.changed
 		if free {
 			r.slots++
+			broadcast(&r.sweep) // they have no slot, but still count in a quota
 		}
 		r.mu.Unlock()
 		if free {
@@ -107,14 +109,28 @@ func (r *Runners) release(runner runner) {
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.slots--
-	r.wake()
+	if r.slots--; r.slots == 0 {
+		broadcast(&r.sweep)
+	}
+	broadcast(&r.changed)
 }
 
-// evict ends the runner that became idle last, if any. Plans are made in about the order in which
-// they are applied, so that one is needed last.
+// nextSweep returns a channel that closes when a finished pod should go: as its room is wanted, or as no
+// runner is left whose engine that would slow. It is nil if there is no other runner now.
+func (r *Runners) nextSweep() <-chan struct{} {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.slots <= 1 {
+		return nil
+	}
+	return r.sweep
+}
+
+// evict ends the pods that linger, and the runner that became idle last, if any. Plans are made in about
+// the order in which they are applied, so that one is needed last.
 func (r *Runners) evict() bool {
 	r.mu.Lock()
+	broadcast(&r.sweep)
 	var runner runner
 	if last := len(r.idle) - 1; last >= 0 {
 		runner, r.idle[last].parked = r.idle[last].parked, nil
@@ -133,7 +149,7 @@ func (r *Runners) park(run *Run, runner runner) {
 	defer r.mu.Unlock()
 	if run.parked = runner; !run.held {
 		r.idle = append(r.idle, run)
-		r.wake()
+		broadcast(&r.changed)
 	}
 }
 
@@ -150,7 +166,7 @@ func (r *Runners) spare(run *Run) {
 	r.idle = slices.DeleteFunc(r.idle, func(other *Run) bool { return other == run })
 }
 
-func (r *Runners) wake() {
-	close(r.changed)
-	r.changed = make(chan struct{})
+func broadcast(signal *chan struct{}) {
+	close(*signal)
+	*signal = make(chan struct{})
 }
