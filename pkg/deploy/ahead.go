@@ -17,15 +17,11 @@ func (p *pipeline) askAhead(ctx context.Context, record *app.Record) {
 		go func() { _, _ = p.Client.MayDoAll(ctx) }()
 	}
 	if !record.Exists() {
-		go p.askForHome()
+		go func() { _, _ = p.get(target{keyOf(kube.Namespaces, "", p.Client.Namespace), kube.Namespaces}) }()
 	}
 	if p.desiresTerraform() {
 		go func() { _, _ = p.crdCurrent() }()
 	}
-}
-
-func (p *pipeline) askForHome() {
-	_, _ = p.get(target{keyOf(kube.Namespaces, "", p.Client.Namespace), kube.Namespaces})
 }
 
 func (p *pipeline) desiresTerraform() bool {
@@ -35,7 +31,6 @@ func (p *pipeline) desiresTerraform() bool {
 // earlyList is a list of the files' kinds that did not wait for the record.
 type earlyList struct {
 	began time.Time
-	stop  context.CancelFunc
 	// found delivers nil if the list failed.
 	found chan *inventory
 }
@@ -46,10 +41,10 @@ func (p *pipeline) listAhead(ctx context.Context) *earlyList {
 		return nil
 	}
 	early := &earlyList{began: time.Now(), found: make(chan *inventory, 1)}
-	ctx, early.stop = context.WithCancel(ctx)
-	go p.askForHome()
+	unread := &app.Record{}
+	p.askAhead(ctx, unread)
 	go func() {
-		found, err := p.list(ctx, &app.Record{}, p.desired, reach{data: true})
+		found, err := p.list(ctx, unread, p.desired, reach{data: true})
 		if err != nil {
 			found = nil
 		}
@@ -63,7 +58,6 @@ func (p *pipeline) confirm(early *earlyList, record *app.Record) *inventory {
 	if early == nil {
 		return nil
 	}
-	defer early.stop()
 	if record.Exists() && (!record.AtRestSince(p.Client.Now().Add(-time.Since(early.began))) ||
 		!reflect.DeepEqual(record.Kinds.With(p.desired), p.desired)) {
 		return nil
@@ -80,7 +74,13 @@ func (p *pipeline) confirm(early *earlyList, record *app.Record) *inventory {
 // lockAhead takes the lock beside the dry runs, where a write is certain and nobody will be asked.
 // A Terraform's plan takes too long to keep other commands out for the sake of a round trip.
 func (p *pipeline) lockAhead(ctx context.Context) {
-	if p.options.Yes && p.options.Approved == nil && p.selector() == "" && len(p.terraformNodes)+p.destroyers == 0 && p.changesRecord() {
-		p.session.locking.Go(func() { _ = p.lock(ctx) }) // start tries again, after the checks that explain a refusal
+	if !p.options.Yes || p.options.Approved != nil || p.selector() != "" || len(p.terraformNodes)+p.destroyers > 0 || !p.changesRecord() {
+		return
 	}
+	p.session.locking.Go(func() {
+		// What fails here, start tries again and reports.
+		if p.Client.Require(ctx, recordPermissions(p.Client.Namespace)) == nil {
+			_ = p.lock(ctx)
+		}
+	})
 }

@@ -111,6 +111,9 @@ func (n *objectNode) put(ctx context.Context) (err error) {
 	if err := n.writing.take(ctx); err != nil {
 		return err
 	}
+	if n.spec == nil { // it may bring pods
+		n.runners.Sweep()
+	}
 	limit := cmp.Or(n.options.ApplyTimeout, defaultApplyTimeout)
 	ctx, cancel := context.WithTimeoutCause(ctx, limit, fmt.Errorf("not written within %s (--apply-timeout)", limit))
 	defer cancel()

@@ -49,7 +49,6 @@ func (a *App) Rename(ctx context.Context, namespace, name string) (err error) {
 	// The new record comes first and the old one goes last, so that every object is always on one.
 	renamed := *p.record
 	renamed.Name, renamed.History = name, slices.Clone(renamed.History)
-	renamed.Finish(nil)
 	if err := store.Save(ctx, &renamed); err != nil {
 		return err
 	}
@@ -68,6 +67,8 @@ func (a *App) Rename(ctx context.Context, namespace, name string) (err error) {
 		return about(resources.Origin{}, key, err)
 	}
 	err = errors.Join(each(slices.Collect(maps.Keys(p.states)), give), each(slices.Collect(maps.Keys(p.objects)), relabel))
+	renamed.Finish(err)
+	err = errors.Join(err, store.Save(ctx, &renamed))
 	p.session.complete = err == nil
 	return err
 }

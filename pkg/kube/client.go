@@ -26,8 +26,6 @@ const (
 	// FieldManager owns the fields that tfapp applies.
 	FieldManager = "tfapp"
 
-	// maxInFlight hides the round trips, and stays within the 100 streams of one connection.
-	maxInFlight    = 90
 	requestTimeout = time.Minute
 )
 
@@ -60,7 +58,6 @@ type Client struct {
 
 	config    *rest.Config
 	rest      *rest.RESTClient
-	inFlight  chan struct{}
 	skew      atomic.Int64 // the server's clock less ours
 	discovery discovery
 	access    Memo[Permission, bool]
@@ -79,7 +76,7 @@ func Connect(options Options) (*Client, error) {
 	if err != nil {
 		return nil, fmt.Errorf("reading the kubeconfig: %w", err)
 	}
-	c := &Client{config: config, inFlight: make(chan struct{}, maxInFlight)}
+	c := &Client{config: config}
 	if c.Namespace, _, err = loader.Namespace(); err != nil {
 		return nil, fmt.Errorf("reading the kubeconfig: %w", err)
 	}
@@ -105,14 +102,6 @@ func (c *Client) Now() time.Time { return time.Now().Add(time.Duration(c.skew.Lo
 
 // do sends a request. Unless that is urgent, it waits its turn.
 func (c *Client) do(ctx context.Context, request *rest.Request, urgent bool) ([]byte, error) {
-	if !urgent {
-		select {
-		case c.inFlight <- struct{}{}:
-			defer func() { <-c.inFlight }()
-		case <-ctx.Done():
-			return nil, context.Cause(ctx)
-		}
-	}
 	limited, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	timeout := time.AfterFunc(requestTimeout, func() { cancel(fmt.Errorf("the API server did not answer within %s", requestTimeout)) })

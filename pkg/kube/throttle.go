@@ -7,11 +7,15 @@ import (
 	"time"
 )
 
-// regainAfter is how many requests must get through before the server is tried with one more at a time.
-const regainAfter = 25
+const (
+	// maxInFlight hides the round trips, and stays within the 100 streams of one connection.
+	maxInFlight = 90
+	// regainAfter is how many requests must get through before the server is tried with one more at a time.
+	regainAfter = 25
+)
 
-// throttle makes fewer requests at once while the server answers 429. client-go sends each refused one
-// again, but without this they would all come back together, and be refused until they gave up.
+// throttle bounds the requests under way, to fewer while the server answers 429. client-go sends each refused
+// one again, but without this they would all come back together, and be refused until they gave up.
 type throttle struct {
 	next http.RoundTripper
 	// busy has an item for each request under way, and for each place that is withheld.

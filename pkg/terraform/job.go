@@ -125,7 +125,7 @@ func (j *job) inbox() *inbox { return j.box }
 func (j *job) order(ctx context.Context, order protocol.Order) error {
 	if j.orders == nil {
 		j.orders = j.orderBlob().Writer()
-		j.orders.Grow, j.orders.New = true, true
+		j.orders.Grow, j.orders.New = true, j.writing.Load() == nil // one that is attached to has its Order
 	}
 	// The runner must be able to read a large Order from the moment that it shows.
 	if parts := state.MostParts(&order); parts > j.read {
@@ -142,7 +142,7 @@ func (j *job) order(ctx context.Context, order protocol.Order) error {
 
 func (j *job) entrust(ctx context.Context, head *corev1.Secret) error {
 	j.head, j.room.State = head, max(j.room.State, state.Headroom(head))
-	j.sweep = j.runners.nextSweep()
+	j.sweep = j.runners.nextSweep() // now, so that none is missed between its end and close
 	return all(
 		func() error { return j.applyAccount(ctx) },
 		func() error { return j.authorize(ctx) },

@@ -115,6 +115,13 @@ func (r *Runners) release(runner runner) {
 	broadcast(&r.changed)
 }
 
+// Sweep ends the pods that linger, as something else may need their room.
+func (r *Runners) Sweep() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	broadcast(&r.sweep)
+}
+
 // nextSweep returns a channel that closes when a finished pod should go: as its room is wanted, or as no
 // runner is left whose engine that would slow. It is nil if there is no other runner now.
 func (r *Runners) nextSweep() <-chan struct{} {
@@ -129,8 +136,8 @@ func (r *Runners) nextSweep() <-chan struct{} {
 // evict ends the pods that linger, and the runner that became idle last, if any. Plans are made in about
 // the order in which they are applied, so that one is needed last.
 func (r *Runners) evict() bool {
+	r.Sweep()
 	r.mu.Lock()
-	broadcast(&r.sweep)
 	var runner runner
 	if last := len(r.idle) - 1; last >= 0 {
 		runner, r.idle[last].parked = r.idle[last].parked, nil

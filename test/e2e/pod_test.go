@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"fmt"
 	"os"
 	"strings"
 	"testing"
@@ -141,4 +142,21 @@ func TestAShellThatPrintsAWarningStillGetsItsRunner(t *testing.T) {
           env: [{name: PATH, value: "/shell:/bin"}]
           volumeMounts: [{name: shell, mountPath: /shell}]`))
 	s.run(exitOK, "plan", "-a", "demo", "-f", "app").wantOutput("warning: setlocale", "terraform_data.a")
+}
+
+func TestAFinishedRunnerGoesWhileAnotherWorks(t *testing.T) {
+	s := newSandbox(t)
+	s.write(stepModule, chainApp)
+	release := s.ledger().hold("create-b")
+	deploy := s.start(onDemo("deploy", "-y")...)
+	s.ledger().waitFor(deploy, "create-a", "create-b")
+	eventually(t, func() error {
+		left := s.kubectl("get", "jobs,pods,secrets,serviceaccounts,roles,rolebindings", "--selector", "tfapp.dev/job", "-o", "name")
+		if strings.Contains(left, "/tfapp-a-") || !strings.Contains(left, "job.batch/tfapp-b-") {
+			return fmt.Errorf("want only what b runs with, got\n%s", left)
+		}
+		return nil
+	})
+	release()
+	deploy.wantExit(exitOK)
 }
