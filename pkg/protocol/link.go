@@ -25,8 +25,10 @@ type Link struct {
 const (
 	// RunnerCommand is the first argument of a runner's pod. With it, tfapp itself serves as the runner.
 	RunnerCommand = "runner"
-	// PodWorkDir is the work directory in a runner's pod, and PodHomeDir its home. The runner makes both.
-	PodWorkDir, PodHomeDir = "/tfapp/work", "/tfapp/home"
+	// PodWorkDir is the work directory in a runner's pod.
+	PodWorkDir = "/tfapp/work"
+	// PodHomeDir is its home, which the runner makes.
+	PodHomeDir = "/tfapp/home"
 	// ProviderCacheVar is the environment variable that names a runner's provider cache, or is "off".
 	ProviderCacheVar = "TFAPP_PROVIDER_CACHE"
 	// UnsavedFile is the file in the work directory that holds a state that its runner could not save.
