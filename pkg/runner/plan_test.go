@@ -61,3 +61,12 @@ func TestDriftThatNeedsNoChangeIsShown(t *testing.T) {
 		f.equal("changes and drift", []int{len(plan.Changes.Resources), len(plan.Changes.Drift)}, `[0,1]`)
 	})
 }
+
+func TestProvidersAreQuietUnlessAsked(t *testing.T) {
+	f := newFixture(t, "")
+	task := f.task(`resource "terraform_data" "a" {}`)
+	task.Inputs.Hooks.AfterPlan = `test "$TF_LOG_SDK" = off`
+	f.plan(task)
+	task.Inputs.Env, task.Inputs.Hooks.AfterPlan = vars(`{"TF_LOG_SDK": "warn"}`), `test "$TF_LOG_SDK" = warn`
+	f.plan(task)
+}

@@ -4,11 +4,13 @@ import (
 	"encoding/base64"
 	"errors"
 	"fmt"
+	"net/http"
 	"strings"
 	"syscall"
 	"testing"
 
 	"tfapp.dev/tfapp/pkg/value"
+	"tfapp.dev/tfapp/test/cluster"
 )
 
 // inertTerraform has one resource and the output "name".
@@ -207,6 +209,23 @@ func TestAppsAreListedLabelledAndRenamed(t *testing.T) {
 
 	s.line(exitOK, "delete -a fourth --prev-app third -y")
 	s.wantEmpty()
+}
+
+func TestAFailedRenameShowsAndIsFinishedByAnother(t *testing.T) {
+	s := newSandbox(t)
+	s.write(configMapApp)
+	s.deploy()
+	refusing := cluster.Proxy(t, func(w http.ResponseWriter, r *http.Request, server http.Handler) {
+		if r.Method == http.MethodPatch && strings.HasSuffix(r.URL.Path, "/plain") {
+			w.WriteHeader(http.StatusForbidden)
+			return
+		}
+		server.ServeHTTP(w, r)
+	})
+	s.run(exitError, "rename", "-a", "demo", "--new-name", "second", "-y", "-n", s.namespace, "--kubeconfig-yaml", refusing)
+	s.line(exitOK, "list --json").wantRows("name last_change_successful", "demo false", "second false")
+	s.line(exitOK, "rename -a demo --new-name second -y")
+	s.line(exitOK, "list --json").wantRows("name last_change_successful", "second true")
 }
 
 func TestALabelStandsForAnApp(t *testing.T) {
