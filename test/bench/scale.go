@@ -98,7 +98,7 @@ func manyResources(s settings) workload {
 	withState[c.leaf()+"/terraform.tfstate"] = state
 	engine := "cd " + c.leaf() + " && terraform init && terraform plan -no-color -out=plan"
 	return workload{
-		title: fmt.Sprintf("One Terraform of %d resources, against the engine's own init and plan", c.resources), runs: 1,
+		title: fmt.Sprintf("One Terraform of %d resources, against the engine's own init and plan", c.resources), runs: 3,
 		tools: []tool{planning(localRunner), planning(jobRunner), {name: "engine", env: []string{quietProviders}, steps: []step{
 			{name: allNew, files: c.forEngine(), command: engine, check: prints(fmt.Sprint(c.resources, " to add"))},
 			{name: unchanged, files: withState, command: engine + " -detailed-exitcode"},
