@@ -51,6 +51,8 @@ type monitor struct {
 	// pulling is when the image first failed to be pulled.
 	pulling time.Time
 	log     *podLog
+	// early delivers the stub's greeting ahead of the log. It is nil until the pod has a node.
+	early chan string
 	// reported is the resourceVersion of the last Report passed on.
 	reported string
 	// waiting is a Report that is held until the log is open. A baked runner can answer before its pod shows as running.
@@ -80,6 +82,10 @@ func (m *monitor) run(ctx context.Context) error {
 		case update := <-pods:
 			if err = m.unreachable(update.Err); err == nil {
 				err = m.follow(ctx, update)
+			}
+		case greeting := <-m.early:
+			if !m.started {
+				err = m.inject(ctx, greeting)
 			}
 		case <-check.C:
 			m.pass()
@@ -137,6 +143,10 @@ func (m *monitor) follow(ctx context.Context, update kube.Update[corev1.Pod]) er
 		return m.ended(ctx, cmp.Or(update.Deleted, m.pod.Load()), true)
 	}
 	m.pod.Store(pod)
+	if m.fresh && m.early == nil && pod.Spec.NodeName != "" {
+		m.early = make(chan string, 1)
+		go m.headStart(ctx, pod)
+	}
 	container := runnerState(pod)
 	opens := m.log == nil && (container.Running != nil || container.Terminated != nil)
 	if opens {
@@ -147,7 +157,7 @@ func (m *monitor) follow(ctx context.Context, update kube.Update[corev1.Pod]) er
 	case container.Terminated != nil || pod.Status.Phase == corev1.PodFailed:
 		return m.ended(ctx, pod, pod.DeletionTimestamp != nil)
 	case opens && m.fresh && !m.started:
-		return m.inject(ctx)
+		return m.inject(ctx, "")
 	case !m.started:
 		m.note(kube.PodTrouble(pod))
 	}

@@ -7,6 +7,8 @@ import (
 	"sync"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
+
 	"tfapp.dev/tfapp/pkg/kube"
 	"tfapp.dev/tfapp/pkg/protocol"
 	"tfapp.dev/tfapp/pkg/state"
@@ -48,8 +50,11 @@ type Runners struct {
 	// ctx outlives the command's, so that runners can be stopped and cleaned up after a Ctrl-C.
 	ctx     context.Context
 	cancel  context.CancelFunc
-	watches kube.Memo[string, jobWatches]
 	closing sync.WaitGroup
+
+	watches   kube.Memo[string, jobWatches]
+	starts    kube.Memo[string, *kube.Watch[corev1.Event]]
+	greetings kube.Memo[imageOnNode, string]
 
 	mu      sync.Mutex
 	changed chan struct{} // closed and replaced when a slot may have come free

@@ -32,31 +32,38 @@ var architectures = map[string]string{"x86_64": "amd64", "aarch64": "arm64"}
 // no process. Otherwise it waits for the CLI to stream one in and to write to the pipe. As PID 1 it would
 // ignore SIGTERM but for the trap, and it gives up in case the CLI has died.
 func stub(payloads map[string]*Payload) string {
-	var builds []string
-	for _, architecture := range slices.Sorted(maps.Keys(payloads)) {
-		builds = append(builds, protocol.BakedRunners+"/"+payloads[architecture].Build)
-	}
 	return `trap 'exit 143' TERM INT
-for bin in ` + strings.Join(builds, " ") + `; do
-  if [ -f "$bin/start" ]; then echo '` + greetingBaked + `'; . "$bin/start"; fi
-done
-echo "` + greetingWaiting + `$(uname -m)"
+` + greet(payloads, `. "$bin/start"`) + `
 mkfifo /tfapp/arrived 2>/dev/null
 timeout 600 cat /tfapp/arrived >/dev/null &
 bin=/tfapp/bin
 wait $! && . "$bin/start"`
 }
 
+// greet is a script that prints a greeting. If the image has one of the payloads, it ends with ifBaked.
+func greet(payloads map[string]*Payload, ifBaked string) string {
+	var builds []string
+	for _, architecture := range slices.Sorted(maps.Keys(payloads)) {
+		builds = append(builds, protocol.BakedRunners+"/"+payloads[architecture].Build)
+	}
+	return `for bin in ` + strings.Join(builds, " ") + `; do
+  if [ -f "$bin/start" ]; then echo '` + greetingBaked + `'; ` + ifBaked + `; fi
+done
+echo "` + greetingWaiting + `$(uname -m)"`
+}
+
 func isGreeting(line string) bool {
 	return line == greetingBaked || strings.HasPrefix(line, greetingWaiting)
 }
 
-// inject streams a runner into the pod, unless its image has one.
-func (m *monitor) inject(ctx context.Context) error {
+// inject streams a runner into the pod, unless its image has one. greeting is empty if it is yet to come.
+func (m *monitor) inject(ctx context.Context, greeting string) (err error) {
 	m.started = true
 	limited, cancel := context.WithTimeout(ctx, max(m.runners.options.StartTimeout, time.Minute))
 	defer cancel()
-	greeting, err := m.log.awaitGreeting(limited)
+	if greeting == "" {
+		greeting, err = m.awaitGreeting(limited)
+	}
 	if greeting == greetingBaked {
 		return nil
 	}
@@ -89,14 +96,16 @@ func (m *monitor) send(ctx context.Context, payload *Payload) error {
 	return err
 }
 
-func (l *podLog) awaitGreeting(ctx context.Context) (string, error) {
+func (m *monitor) awaitGreeting(ctx context.Context) (string, error) {
 	select {
-	case greeting := <-l.greeting:
+	case greeting := <-m.log.greeting:
+		return greeting, nil
+	case greeting := <-m.early:
 		return greeting, nil
 	case <-ctx.Done():
-	case <-l.ended:
-		if len(l.greeting) > 0 {
-			return <-l.greeting, nil
+	case <-m.log.ended:
+		if len(m.log.greeting) > 0 {
+			return <-m.log.greeting, nil
 		}
 	}
 	return "", errors.New("its log does not say that it waits")

@@ -1,0 +1,72 @@
+package terraform
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"tfapp.dev/tfapp/pkg/kube"
+)
+
+// A kubelet without PLEGOnDemandRelist takes up to a second to show a started container in its pod's status,
+// and until then it serves no log. But it posts an event at once, and exec works from then on. So the stub's
+// greeting can be had early. If that fails, the log tells the same a little later.
+
+// HeadStartPermissions lists what the CLI needs for that, and can do without.
+func HeadStartPermissions(namespace string) []kube.Permission {
+	return kube.Events.Permissions(namespace, "list", "watch")
+}
+
+// imageOnNode decides a stub's greeting, so only the first pod with each is asked.
+type imageOnNode struct{ node, image string }
+
+// headStart offers the greeting of a pod that waits for a runner, as soon as its container has started.
+func (m *monitor) headStart(ctx context.Context, pod *corev1.Pod) {
+	if !m.awaitContainer(ctx, pod) {
+		return
+	}
+	image := pod.Spec.Containers[slices.IndexFunc(pod.Spec.Containers, isRunner)].Image
+	greeting, _ := m.runners.greetings.Get(imageOnNode{pod.Spec.NodeName, image}, func() (string, error) {
+		payloads, err := Payloads()
+		if err != nil {
+			return "", err
+		}
+		printed, err := m.runners.client.Exec(ctx, m.container(), nil, "sh", "-c", greet(payloads, "exit"))
+		return strings.TrimSpace(string(printed)), err
+	})
+	if strings.HasPrefix(greeting, greetingWaiting) {
+		m.early <- greeting
+	}
+}
+
+// awaitContainer reports whether the runner's container has been seen to start.
+func (m *monitor) awaitContainer(ctx context.Context, pod *corev1.Pod) bool {
+	starts, err := m.runners.watchStarts(pod.Namespace)
+	if err != nil {
+		return false
+	}
+	for updates := starts.Follow(ctx, string(pod.UID)); ; {
+		select {
+		case <-ctx.Done():
+			return false
+		case update := <-updates:
+			if update.Object != nil {
+				return true
+			}
+		}
+	}
+}
+
+// watchStarts finds the start of a runner's container by the UID of its pod.
+func (r *Runners) watchStarts(namespace string) (*kube.Watch[corev1.Event], error) {
+	return r.starts.Get(namespace, func() (*kube.Watch[corev1.Event], error) {
+		if err := r.client.Require(r.ctx, HeadStartPermissions(namespace)); err != nil {
+			return nil, err
+		}
+		started := kube.Selector{Fields: "reason=Started,involvedObject.fieldPath=spec.containers{" + ContainerName + "}"}
+		podOf := func(event *corev1.Event) string { return string(event.InvolvedObject.UID) }
+		return kube.Typed[corev1.Event](r.client, kube.Events, namespace).WatchBy(r.ctx, started, podOf), nil
+	})
+}
