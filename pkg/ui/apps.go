@@ -8,9 +8,9 @@ import (
 
 // Apps lists apps, each with its last deploy.
 func (u *UI) Apps(records []*app.Record) {
-	apps := convert(records, newAppDocument)
+	apps := mapped(records, newAppDocument)
 	u.tabular(func(p *page) {
-		p.table(convert(apps, func(a appDocument) row {
+		p.table(mapped(apps, func(a appDocument) row {
 			last, started := a.LastDeploy, ""
 			if !last.StartedAt.IsZero() {
 				started = timestamp(last.StartedAt)

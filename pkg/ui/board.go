@@ -181,7 +181,7 @@ func (b *board) drawLast(p *page) {
 }
 
 func (b *board) rows(p *page, steps []*step) {
-	names := convert(steps, func(s *step) string { return truncate(sanitise(b.name(s.Key)), p.width*2/5) })
+	names := mapped(steps, func(s *step) string { return truncate(sanitise(b.name(s.Key)), p.width*2/5) })
 	var nameWidth int
 	for _, name := range names {
 		nameWidth = max(nameWidth, cells(name))

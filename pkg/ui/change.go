@@ -57,7 +57,7 @@ func (p *page) output(change diff.Change) {
 		m := markOf(change.Action)
 		p.styled(span{m.style, "  " + m.symbol}, span{plain, " " + change.Address})
 	}
-	change.Attributes = convert(change.Attributes, func(attribute diff.Attribute) diff.Attribute {
+	change.Attributes = mapped(change.Attributes, func(attribute diff.Attribute) diff.Attribute {
 		if attribute.Path != "" && attribute.Path[0] != '[' {
 			attribute.Path = "." + attribute.Path
 		}
@@ -81,7 +81,7 @@ func (p *page) attributes(indent string, change diff.Change) {
 	// Longer names are not aligned, so that one deep path does not push every value off the screen.
 	const longName = 32
 	var width int
-	names := convert(change.Attributes, func(attribute diff.Attribute) string {
+	names := mapped(change.Attributes, func(attribute diff.Attribute) string {
 		name := sanitise(cmp.Or(attribute.Path, "value"))
 		if cells(name) <= longName {
 			width = max(width, cells(name))

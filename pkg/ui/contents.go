@@ -42,7 +42,7 @@ func withContent(objects []deploy.Inspected) []deploy.Inspected {
 
 func listObjects(objects []deploy.Inspected, extend func(*objectDocument, deploy.Inspected)) func(*document) {
 	return func(d *document) {
-		d.Objects = convert(objects, newObjectDocument)
+		d.Objects = mapped(objects, newObjectDocument)
 		for i, object := range objects {
 			extend(&d.Objects[i], object)
 		}

@@ -4,16 +4,16 @@ import (
 	"strings"
 
 	"tfapp.dev/tfapp/pkg/apis"
-	conversion "tfapp.dev/tfapp/pkg/convert"
+	"tfapp.dev/tfapp/pkg/convert"
 )
 
 // Conversion shows converted manifests as YAML, which is the result, and the report beside them on stderr.
-func (u *UI) Conversion(result *conversion.Result) {
+func (u *UI) Conversion(result *convert.Result) {
 	if u.Format == JSON {
 		u.recordConversion(result)
 		return
 	}
-	documents := convert(result.Manifests, func(manifest apis.Tree) string { return asYAML(manifest) })
+	documents := mapped(result.Manifests, func(manifest apis.Tree) string { return asYAML(manifest) })
 	if len(documents) > 0 {
 		u.Raw(strings.Join(documents, "---\n"))
 	}
@@ -28,7 +28,7 @@ func (u *UI) Conversion(result *conversion.Result) {
 }
 
 // notes lists remarks under the objects that they are about.
-func (p *page) notes(s style, title string, notes []conversion.Note) {
+func (p *page) notes(s style, title string, notes []convert.Note) {
 	if len(notes) == 0 {
 		return
 	}
@@ -44,7 +44,7 @@ func (p *page) notes(s style, title string, notes []conversion.Note) {
 	}
 }
 
-func (p *page) steps(steps []conversion.Step) {
+func (p *page) steps(steps []convert.Step) {
 	for i, step := range steps {
 		if i == 0 {
 			p.gap()
@@ -79,9 +79,9 @@ type stepDocument struct {
 	Commands []string `json:"commands"`
 }
 
-func (u *UI) recordConversion(result *conversion.Result) {
-	notes := func(notes []conversion.Note) []noteDocument {
-		return convert(notes, func(n conversion.Note) noteDocument {
+func (u *UI) recordConversion(result *convert.Result) {
+	notes := func(notes []convert.Note) []noteDocument {
+		return mapped(notes, func(n convert.Note) noteDocument {
 			return noteDocument{n.Object.String(), n.Origin.String(), n.Field, n.Text}
 		})
 	}
@@ -90,7 +90,7 @@ func (u *UI) recordConversion(result *conversion.Result) {
 			Manifests: append([]apis.Tree{}, result.Manifests...),
 			Converted: notes(result.Converted), Copied: notes(result.Copied), Skipped: notes(result.Skipped),
 			Dropped: notes(result.Dropped), Warnings: notes(result.Warnings),
-			Steps: convert(result.Steps, func(s conversion.Step) stepDocument { return stepDocument(s) }),
+			Steps: mapped(result.Steps, func(s convert.Step) stepDocument { return stepDocument(s) }),
 		}
 	})
 }

@@ -11,9 +11,9 @@ import (
 
 // History shows an app's past deploys.
 func (u *UI) History(history []app.Deploy) {
-	deploys := convert(history, newDeployDocument)
+	deploys := mapped(history, newDeployDocument)
 	u.tabular(func(p *page) {
-		p.table(convert(deploys, func(d deployDocument) row {
+		p.table(mapped(deploys, func(d deployDocument) row {
 			took := ""
 			if !d.FinishedAt.IsZero() {
 				took = d.FinishedAt.Sub(d.StartedAt).String()
@@ -25,9 +25,9 @@ func (u *UI) History(history []app.Deploy) {
 
 // Snapshots shows a Terraform's earlier states, without their content.
 func (u *UI) Snapshots(snapshots []*state.Snapshot) {
-	states := convert(snapshots, func(s *state.Snapshot) snapshotDocument { return snapshotDocument{s.Number, s.Info, s.Run} })
+	states := mapped(snapshots, func(s *state.Snapshot) snapshotDocument { return snapshotDocument{s.Number, s.Info, s.Run} })
 	u.result(func(p *page) {
-		p.table(convert(states, func(s snapshotDocument) row {
+		p.table(mapped(states, func(s snapshotDocument) row {
 			return newRow(plain, strconv.Itoa(s.Number), strconv.FormatInt(s.Serial, 10), strconv.Itoa(s.Resources), s.Lineage, describeRun(s.Run))
 		}), "Number", "Serial", "Resources", "Lineage", "Run")
 	}, func(d *document) { d.States = states })

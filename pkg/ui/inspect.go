@@ -26,7 +26,7 @@ func (u *UI) Inspection(objects []deploy.Inspected, tree bool) {
 			}
 			p.table(rows, "Namespace", "Object", "Health", "Detail")
 		} else {
-			p.table(convert(objects, func(o deploy.Inspected) row { return healthRow(o, o.Key.Kind, o.Key.Name) }),
+			p.table(mapped(objects, func(o deploy.Inspected) row { return healthRow(o, o.Key.Kind, o.Key.Name) }),
 				"Namespace", "Kind", "Name", "Health", "Detail")
 		}
 		for _, object := range objects {
@@ -36,7 +36,7 @@ func (u *UI) Inspection(objects []deploy.Inspected, tree bool) {
 				p.infrastructure(object.Terraform, !tree)
 			}
 		}
-	}, func(d *document) { d.Objects = convert(objects, newObjectDocument) }, func() kappTable { return kappResources(flatten(objects)) })
+	}, func(d *document) { d.Objects = mapped(objects, newObjectDocument) }, func() kappTable { return kappResources(flatten(objects)) })
 }
 
 // flatten puts each object's children after it.
@@ -129,7 +129,7 @@ type infrastructureDocument struct {
 func newObjectDocument(object deploy.Inspected) objectDocument {
 	d := objectDocument{
 		Key: object.Key, Health: object.Health.Condition, Message: object.Health.Message,
-		Children: convert(object.Children, newObjectDocument),
+		Children: mapped(object.Children, newObjectDocument),
 	}
 	if t := object.Terraform; t != nil {
 		d.Terraform = &infrastructureDocument{t.State, append([]string{}, t.Resources...), t.Untracked, t.LastRun}

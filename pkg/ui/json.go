@@ -71,8 +71,8 @@ func indentedJSON[D document | kappDocument](d *D) []byte {
 	return p.text.Bytes()
 }
 
-// convert maps a list. Its result is never nil, so that an empty list is [] in JSON.
-func convert[From, To any](items []From, to func(From) To) []To {
+// mapped turns each item into another. Its result is never nil, so that an empty list is [] in JSON.
+func mapped[From, To any](items []From, to func(From) To) []To {
 	converted := make([]To, len(items))
 	for i, item := range items {
 		converted[i] = to(item)

@@ -74,7 +74,7 @@ type outcomeTotalsDocument struct {
 }
 
 func (d *document) addResult(member string, result *deploy.Result) {
-	plan, outcomes, totals := newPlanDocument(result.Plan), convert(result.Outcomes, newOutcome), countOutcomes(result.Outcomes)
+	plan, outcomes, totals := newPlanDocument(result.Plan), mapped(result.Outcomes, newOutcome), countOutcomes(result.Outcomes)
 	if member == "" {
 		d.Plan, d.Outcomes, d.OutcomeTotals = plan, outcomes, &totals
 	} else {
@@ -133,7 +133,7 @@ func newTerraformDocument(t *diff.Terraform) *terraformDocument {
 	}
 	return &terraformDocument{
 		Certainty: t.Certainty, Totals: t.Counts(), Source: t.Source, PriorSource: t.PriorSource,
-		Resources: convert(t.Resources, address), Outputs: convert(t.Outputs, address), Drift: convert(t.Drift, address),
+		Resources: mapped(t.Resources, address), Outputs: mapped(t.Outputs, address), Drift: mapped(t.Drift, address),
 		Untracked: t.Untracked, Problem: t.Problem,
 	}
 }

@@ -44,7 +44,7 @@ func (u *UI) lossLines(plan *diff.Plan) []string {
 		}
 	}
 	slices.SortStableFunc(losses, func(a, b loss) int { return cmp.Or(size[a.group]-size[b.group], cmp.Compare(a.group, b.group)) })
-	return convert(losses, func(l loss) string { return l.text })
+	return mapped(losses, func(l loss) string { return l.text })
 }
 
 // losses repeats what is deleted or replaced, which may have scrolled far away.

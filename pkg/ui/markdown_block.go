@@ -43,11 +43,11 @@ func (b *block) frame(lines []string) (opening, closing string) {
 
 // render returns each line as Markdown, with every cell passed through shorten.
 func (b *block) render(shorten func(string) string) []string {
-	return convert(b.lines, func(cells []string) string {
+	return mapped(b.lines, func(cells []string) string {
 		if b.header == nil {
 			return shorten(cells[0]) + "\n"
 		}
-		return "| " + strings.Join(convert(cells, func(cell string) string { return codeSpan(shorten(sanitise(cell))) }), " | ") + " |\n"
+		return "| " + strings.Join(mapped(cells, func(cell string) string { return codeSpan(shorten(sanitise(cell))) }), " | ") + " |\n"
 	})
 }
 
@@ -68,7 +68,7 @@ func backticksAround(least int, texts ...string) string {
 // codeSpan quotes a sanitised text, for a table too. A pipe goes between two spans as an entity, because
 // parsers disagree on an escaped one that follows a backslash.
 func codeSpan(text string) string {
-	return strings.Join(convert(strings.Split(text, "|"), func(part string) string {
+	return strings.Join(mapped(strings.Split(text, "|"), func(part string) string {
 		if part == "" {
 			return ""
 		}
@@ -133,7 +133,7 @@ func withSign(s style, text string) string {
 }
 
 func (k *sink) table(rows []row, header []string) {
-	k.start(&block{rank: rankResult, noun: "row", header: header, lines: convert(rows, func(r row) []string { return r.cells })})
+	k.start(&block{rank: rankResult, noun: "row", header: header, lines: mapped(rows, func(r row) []string { return r.cells })})
 	k.open = nil
 }
 
@@ -148,7 +148,7 @@ func (u *UI) layOut(write func(*page)) []*block {
 func (u *UI) section(like block, write func(*page)) []*block {
 	k := &sink{}
 	write(&page{sink: k, diffContext: u.DiffContext})
-	return convert(k.blocks, func(b *block) *block {
+	return mapped(k.blocks, func(b *block) *block {
 		titled := like
 		titled.header, titled.lines = b.header, b.lines
 		return &titled

@@ -98,18 +98,18 @@ func (e *excerpt) String() string {
 
 // fit renders blocks, which are in the order of their ranks, in at most room bytes.
 func fit(blocks []*block, room int) string {
-	excerpts := convert(blocks, func(b *block) *excerpt { return newExcerpt(b, func(text string) string { return text }) })
+	excerpts := mapped(blocks, func(b *block) *excerpt { return newExcerpt(b, func(text string) string { return text }) })
 	size := 0
 	for _, e := range excerpts {
 		size += e.size
 		e.started, e.shown = true, len(e.lines)
 	}
 	if size <= room {
-		return strings.Join(convert(excerpts, (*excerpt).String), "")
+		return strings.Join(mapped(excerpts, (*excerpt).String), "")
 	}
 
 	clipped := 0
-	excerpts = convert(blocks, func(b *block) *excerpt {
+	excerpts = mapped(blocks, func(b *block) *excerpt {
 		return newExcerpt(b, func(text string) string {
 			if len(text) > longLine {
 				clipped++
@@ -118,7 +118,7 @@ func fit(blocks []*block, room int) string {
 		})
 	})
 	allot(excerpts, room-summaryRoom)
-	return strings.Join(convert(excerpts, (*excerpt).String), "") + omissions(excerpts, clipped)
+	return strings.Join(mapped(excerpts, (*excerpt).String), "") + omissions(excerpts, clipped)
 }
 
 // allot shares the room out. Within a rank the small blocks go first, and leave what they do not need to the large.

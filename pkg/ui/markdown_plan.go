@@ -78,7 +78,7 @@ func withLaterPlans(first *diff.Plan, later []diff.Entry) *diff.Plan {
 		latest[entry.Key] = entry
 	}
 	plan := *first
-	plan.Entries = convert(first.Entries, func(entry diff.Entry) diff.Entry {
+	plan.Entries = mapped(first.Entries, func(entry diff.Entry) diff.Entry {
 		again, found := latest[entry.Key]
 		if !found {
 			return entry
@@ -104,7 +104,7 @@ func changeRows(plan *diff.Plan, outcomes []deploy.Outcome) (rows []row, header 
 	if len(outcomes) > 0 {
 		header = append(header, "Result")
 	}
-	return convert(entries, func(entry diff.Entry) row {
+	return mapped(entries, func(entry diff.Entry) row {
 		return newRow(plain, append(changeCells(entry), string(status[entry.Key]))[:len(header)]...)
 	}), header
 }

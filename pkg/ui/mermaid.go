@@ -16,7 +16,7 @@ import (
 func (u *UI) Graph(validation *deploy.Validation) error {
 	if len(validation.Errors) > 0 {
 		u.record(func(d *document) { d.Validation = newValidation(validation) })
-		return errors.Join(convert(validation.Errors, func(e *resources.Error) error { return e })...)
+		return errors.Join(mapped(validation.Errors, func(e *resources.Error) error { return e })...)
 	}
 	chart := mermaid(validation)
 	// A chart that has been cut short cannot be drawn, so a long one stays text.

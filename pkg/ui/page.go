@@ -67,7 +67,7 @@ func (p *page) styled(spans ...span) {
 // fitted writes one line, cut off at the page's width.
 func (p *page) fitted(spans ...span) {
 	room := p.width
-	p.styled(convert(spans, func(s span) span {
+	p.styled(mapped(spans, func(s span) span {
 		s.text = truncate(sanitise(s.text), room)
 		room -= cells(s.text)
 		return s

@@ -37,7 +37,7 @@ func newValidation(validation *deploy.Validation) *validationDocument {
 			Field: value.Path(e.Field).String(), Message: e.Err.Error(),
 		}
 	}
-	d := &validationDocument{Errors: convert(validation.Errors, finding), Unchecked: convert(validation.Unchecked, finding), Notes: validation.Notes}
+	d := &validationDocument{Errors: mapped(validation.Errors, finding), Unchecked: mapped(validation.Unchecked, finding), Notes: validation.Notes}
 	for _, key := range validation.Objects {
 		if key.IsTerraform() {
 			d.Terraforms++
