@@ -2,7 +2,6 @@ package terraform
 
 import (
 	"context"
-	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -19,24 +18,15 @@ func HeadStartPermissions(namespace string) []kube.Permission {
 	return kube.Events.Permissions(namespace, "list", "watch")
 }
 
-// imageOnNode decides a stub's greeting, so only the first pod with each is asked.
-type imageOnNode struct{ node, image string }
-
-// headStart offers the greeting of a pod that waits for a runner, as soon as its container has started.
+// headStart offers the greeting of a pod as soon as its container has started. Only the first pod on each
+// node is asked: where pods start in a crowd, early runners would only slow the others down.
 func (m *monitor) headStart(ctx context.Context, pod *corev1.Pod) {
-	if !m.awaitContainer(ctx, pod) {
+	if _, taken := m.runners.nodes.LoadOrStore(pod.Spec.NodeName, true); taken || !m.awaitContainer(ctx, pod) {
 		return
 	}
-	image := pod.Spec.Containers[slices.IndexFunc(pod.Spec.Containers, isRunner)].Image
-	greeting, _ := m.runners.greetings.Get(imageOnNode{pod.Spec.NodeName, image}, func() (string, error) {
-		payloads, err := Payloads()
-		if err != nil {
-			return "", err
-		}
-		printed, err := m.runners.client.Exec(ctx, m.container(), nil, "sh", "-c", greet(payloads, "exit"))
-		return strings.TrimSpace(string(printed)), err
-	})
-	if strings.HasPrefix(greeting, greetingWaiting) {
+	payloads, _ := Payloads() // the Job was built from them
+	printed, _ := m.runners.client.Exec(ctx, m.container(), nil, "sh", "-c", greet(payloads, "exit"))
+	if greeting := strings.TrimSpace(string(printed)); isGreeting(greeting) {
 		m.early <- greeting
 	}
 }

@@ -52,9 +52,10 @@ type Runners struct {
 	cancel  context.CancelFunc
 	closing sync.WaitGroup
 
-	watches   kube.Memo[string, jobWatches]
-	starts    kube.Memo[string, *kube.Watch[corev1.Event]]
-	greetings kube.Memo[imageOnNode, string]
+	watches kube.Memo[string, jobWatches]
+	starts  kube.Memo[string, *kube.Watch[corev1.Event]]
+	// nodes has the names of those on which a pod has had its head start.
+	nodes sync.Map
 
 	mu      sync.Mutex
 	changed chan struct{} // closed and replaced when a slot may have come free

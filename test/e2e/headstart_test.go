@@ -62,12 +62,14 @@ func (p *startProxy) deploy(s *sandbox) {
 
 func TestARunnersHeadStart(t *testing.T) {
 	t.Parallel()
-	t.Run("needs no log, and asks one pod for both", func(t *testing.T) {
+	t.Run("needs no log, and goes to a node's first pod", func(t *testing.T) {
 		p := &startProxy{}
-		p.logsAfter = func() bool { return p.uploads.Load() == 2 }
-		p.deploy(newSandbox(t))
-		if greetings, watches := p.greetings.Load(), p.eventWatches.Load(); greetings != 1 || watches != 1 {
-			t.Errorf("it took %d greetings and %d watches, want one of each", greetings, watches)
+		p.logsAfter = func() bool { return p.uploads.Load() > 0 }
+		s := newSandbox(t)
+		p.deploy(s)
+		nodes := len(strings.Fields(s.kubectl("get", "nodes", "-o", "name")))
+		if greetings, watches := int(p.greetings.Load()), p.eventWatches.Load(); greetings > nodes || watches != 1 {
+			t.Errorf("it took %d greetings on %d nodes, and %d watches", greetings, nodes, watches)
 		}
 	})
 	t.Run("gives way to the log if it fails", func(t *testing.T) {
