@@ -75,7 +75,8 @@ func PlannerRules() []rbacv1.PolicyRule { return policyRules(readPermissions()) 
 // manifests come on top.
 func DeployerRules() []rbacv1.PolicyRule {
 	return policyRules(slices.Concat(readPermissions(), recordPermissions(""), terraformPermissions(""), terraform.JobPermissions(""),
-		terraform.HeadStartPermissions(""), kube.ConfigMaps.Permissions("", "watch"), kube.Pods.Permissions("", "get exec"), kube.Roles.Permissions("", "get")))
+		terraform.HeadStartPermissions(""), kube.ConfigMaps.Permissions("", "watch"),
+		kube.Pods.Permissions("", "get exec"), kube.Roles.Permissions("", "get")))
 }
 
 func readPermissions() []kube.Permission {

@@ -13,7 +13,7 @@ import (
 // and until then it serves no log. But it posts an event at once, and exec works from then on. So the stub's
 // greeting can be had early. If that fails, the log tells the same a little later.
 
-// HeadStartPermissions lists what the CLI needs for that, and can do without.
+// HeadStartPermissions lists what the CLI needs in order to send a runner early. It can do without them.
 func HeadStartPermissions(namespace string) []kube.Permission {
 	return kube.Events.Permissions(namespace, "list", "watch")
 }

@@ -132,7 +132,8 @@ func bareRequests(m manifests) tool {
 func oneDeployment(s settings) workload {
 	const ready = "create, to ready"
 	m := s.deployment("web", 1)
-	w := workload{title: "One Deployment. The event is its becoming available, as a watch sees it", runs: 3,
+	// The kubelet's tick adds a second to a run or does not, so the median of a few says nothing.
+	w := workload{title: "One Deployment. The event is its becoming available, as a watch sees it", runs: 15,
 		targets: []target{atMost(ready, "tfapp", lag, 0.1), faster(ready, "tfapp", 1)}}
 	for _, d := range deployers {
 		w.tools = append(w.tools, tool{name: d.name, peer: d.peer, steps: []step{
