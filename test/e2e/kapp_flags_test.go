@@ -167,7 +167,11 @@ func TestFlagsSteerStrategyOwnershipAndFailure(t *testing.T) {
 apiVersion: v1
 kind: Pod
 metadata: {name: fails}
-spec: {restartPolicy: Never, containers: [{name: main, image: "@busybox@", command: ["false"]}]}
+spec:
+  restartPolicy: Never
+  # A main container makes its pod ready for as long as it runs, however briefly.
+  initContainers: [{name: first, image: "@busybox@", command: ["false"]}]
+  containers: [{name: main, image: "@busybox@"}]
 `)
 	waits := []string{"deploy", "-a", "waits", "-f", "waits.yaml", "-y"}
 	// The pod's failure ends the other wait, which would otherwise outlast this test.
