@@ -106,7 +106,6 @@ func TestFailures(t *testing.T) {
 		"env":        {func(in *protocol.Inputs) { in.Env = vars(`{"TF_WORKSPACE": "a"}`) }, protocol.StageInputs, "set spec.workspace"},
 		"version":    {func(in *protocol.Inputs) { in.EngineVersion = "0.1.0" }, protocol.StageSource, "engineVersion is 0.1.0"},
 		"policy":     {func(in *protocol.Inputs) { in.Hooks.AfterPlan = "false; true" }, protocol.StagePolicy, "afterPlan hook failed"},
-		"timeout":    {func(in *protocol.Inputs) { in.Hooks.BeforeInit, in.Timeout = "sleep 60; true", time.Second }, protocol.StageSource, "timeout of 1s"},
 		"syntax":     {withFile("bad.tf", `resource {`), protocol.StageSource, "bad.tf line 1"},
 		"reference":  {withFile("bad.tf", `output "a" { value = var.b }`), protocol.StagePlan, "on bad.tf:1\n    output \"a\" { value = var.b }"},
 		"escape":     {withFile("../bad.tf", ""), protocol.StageSource, "escapes"},
@@ -128,6 +127,14 @@ func TestFailures(t *testing.T) {
 			f.equal("opens with a second Error:", strings.HasPrefix(failure.Message, "Error"), "false")
 		})
 	}
+}
+
+// Its stage is whichever the second ends in.
+func TestAHookEndsAtTheTimeout(t *testing.T) {
+	f := newFixture(t, "")
+	task := f.task(`output "a" { value = 1 }`)
+	task.Inputs.Hooks.BeforeInit, task.Inputs.Timeout = "sleep 600; true", time.Second
+	f.contains(f.start(task).finish(protocol.Failed).Failure.Message, "timeout of 1s")
 }
 
 func withFile(name, content string) func(*protocol.Inputs) {

@@ -95,6 +95,7 @@ func TestAdoptionFromKappRestartsNothing(t *testing.T) {
 		document("batch/v1", "Job", "once", "spec: {suspend: true, "+job+"}", "~/update-strategy: always-replace"),
 		document("v1", "Pod", "skipped", "spec: {schedulingGates: [name: never], "+podRunning("true")+"}", "~/update-strategy: skip", `~/disable-wait: ""`),
 	}
+	d.awaitDefaultAccount()
 	d.createAsKapp("demo", app...)
 	d.kubectl("rollout", "status", "deployment/web", "--timeout="+patience.String())
 	const kinds = "services,deployments,replicasets,statefulsets,daemonsets,jobs,pods"

@@ -128,8 +128,11 @@ func TestWaitRulesReadACustomResourcesConditions(t *testing.T) {
 				schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}}]}`),
 	)
 	report := func(status string) {
-		d.kubectl("patch", d.expand("gadgets.@namespace@.example.com/first"), "--subresource=status", "--type=merge", "-p",
-			`{"status":{"observedGeneration":1,"conditions":[{"type":"Up","status":"`+status+`","message":"as reported"}]}}`)
+		eventually(t, func() error { // discovery may lag behind the CRD
+			_, err := d.tryKubectl("", "patch", d.expand("gadgets.@namespace@.example.com/first"), "--subresource=status", "--type=merge", "-p",
+				`{"status":{"observedGeneration":1,"conditions":[{"type":"Up","status":"`+status+`","message":"as reported"}]}}`)
+			return err
+		})
 	}
 	deploy := d.start(onDemo("deploy", "-y")...)
 	deploy.waitFor("generation 1 is not observed yet")

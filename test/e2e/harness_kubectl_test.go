@@ -45,6 +45,12 @@ func (s *sandbox) apply(manifests string) {
 	must(s.t, err)
 }
 
+// awaitDefaultAccount must come before kubectl creates a Pod in a new namespace.
+func (s *sandbox) awaitDefaultAccount() {
+	s.t.Helper()
+	s.kubectl("wait", "serviceaccount/default", "--for=create", "--timeout="+patience.String())
+}
+
 // get returns a field of an object, as in get("configmap/a", ".data.b"). An absent field is "".
 func (s *sandbox) get(object, path string) string {
 	s.t.Helper()

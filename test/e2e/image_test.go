@@ -19,6 +19,7 @@ import (
 	"runtime"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/google/go-containerregistry/pkg/authn"
@@ -119,7 +120,11 @@ terraformDefaults:
 	at := bytes.Index(other, note) + len(note)
 	copy(other[at:], "another")
 	s.binary = s.path("other")
-	must(t, os.WriteFile(s.binary, other, 0o755))
+	// A process forked during the write would hold the file open, and it could not be run: https://go.dev/issue/22315
+	syscall.ForkLock.RLock()
+	err = os.WriteFile(s.binary, other, 0o755)
+	syscall.ForkLock.RUnlock()
+	must(t, err)
 	s.deploy("--only", "nested", "--replace", "nested:module.child.random_pet.p")
 	s.run(exitOK, "logs", "-a", "demo").wantOutput("nested runs /tfapp/bin/tfapp with 1 copies and /opt/tfapp/providers/")
 }

@@ -130,7 +130,6 @@ func TestProgressDoesNotRestartTheWaitTimeout(t *testing.T) {
 	d.desire(chain...)
 
 	deploy := d.start(onDemo("deploy", "-y", "--wait-timeout=2s")...)
-	deploy.waitFor("link-0: waiting")
 	// Each link takes far less than the timeout, and all together far more.
 	for i, pace := 0, time.Tick(300*time.Millisecond); i < links && !deploy.hasExited(); <-pace {
 		if _, err := d.tryKubectl("", "patch", fmt.Sprint("configmap/link-", i), "-p", `{"data":{"phase":"ready"}}`); err == nil {

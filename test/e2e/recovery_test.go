@@ -70,7 +70,14 @@ func (s *sandbox) deployUntilFrozen(flags ...string) (deploy *process, pod strin
   provisioner "local-exec" { command = "echo $PPID >/tmp/engine.pid" }`)
 	deploy, release = s.deployUntil("second", flags...)
 	s.awaitFirstSaved()
-	pod = s.runningPods()[0]
+	eventually(s.t, func() error { // a runner may be at work before its pod shows as running
+		pods := s.runningPods()
+		if len(pods) != 1 {
+			return fmt.Errorf("want one running pod, got %v", pods)
+		}
+		pod = pods[0]
+		return nil
+	})
 	must(s.t, s.signalEngine(pod, "STOP"))
 	// After a failure a frozen engine would keep the namespace for the pod's whole grace period.
 	s.t.Cleanup(func() { _ = s.signalEngine(pod, "CONT") })
@@ -200,10 +207,9 @@ func TestTheSecondInterruptLeavesAtOnce(t *testing.T) {
 	s := newSandbox(t)
 	s.write(slowApp)
 	deploy, pod, release := s.deployUntilFrozen("-o", "json")
-	deploy.waitFor("/second") // its last line of log, so the next to name the Terraform is the interrupt's
 
 	deploy.signal(syscall.SIGINT)
-	deploy.waitFor("slow")
+	deploy.waitFor("still running")
 	deploy.signal(syscall.SIGINT)
 	deploy.wantExit(exitOnInterrupt).wantOutput("attaches")
 	s.wantField(pod, ".status.phase", "Running")

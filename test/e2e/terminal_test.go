@@ -94,10 +94,13 @@ To try again:
 
 func (s *sandbox) wantCompletions(want string, args ...string) {
 	s.t.Helper()
-	offered := strings.Fields(s.run(exitOK, append(append([]string{"__complete"}, args...), "")...).stdout)
-	if got := strings.Join(offered[:len(offered)-1], " "); got != want {
-		s.t.Errorf("after %q: got %q, want %q", args, got, want)
-	}
+	eventually(s.t, func() error { // completion gives up on a slow server
+		offered := strings.Fields(s.run(exitOK, append(append([]string{"__complete"}, args...), "")...).stdout)
+		if got := strings.Join(offered[:len(offered)-1], " "); got != want {
+			return fmt.Errorf("after %q: got %q, want %q", args, got, want)
+		}
+		return nil
+	})
 }
 
 func TestATerminalIsLeftSaneAndGetsOnlyWhatItCanShow(t *testing.T) {
