@@ -21,6 +21,9 @@ func HeadStartPermissions(namespace string) []kube.Permission {
 // headStart offers the greeting of a pod as soon as its container has started. Only the first pod on each
 // node is asked: where pods start in a crowd, early runners would only slow the others down.
 func (m *monitor) headStart(ctx context.Context, pod *corev1.Pod) {
+	if !startsLast(pod) {
+		return
+	}
 	if _, taken := m.runners.nodes.LoadOrStore(pod.Spec.NodeName, true); taken || !m.awaitContainer(ctx, pod) {
 		return
 	}
@@ -29,6 +32,13 @@ func (m *monitor) headStart(ctx context.Context, pod *corev1.Pod) {
 	if greeting := strings.TrimSpace(string(printed)); isGreeting(greeting) {
 		m.early <- greeting
 	}
+}
+
+// startsLast reports whether the pod is complete once the runner's container has started. The event comes
+// before a postStart hook and before later containers, which a run may need.
+func startsLast(pod *corev1.Pod) bool {
+	last := pod.Spec.Containers[len(pod.Spec.Containers)-1]
+	return isRunner(last) && (last.Lifecycle == nil || last.Lifecycle.PostStart == nil)
 }
 
 // awaitContainer reports whether the runner's container has been seen to start.
