@@ -209,6 +209,11 @@ func (p *pipeline) latest(ctx context.Context, t target, known *unstructured.Uns
 
 // judgeLast judges an object that is gone by its last version, as a Job that cleans up after itself needs.
 func judgeLast(last *unstructured.Unstructured, judge func(*unstructured.Unstructured) kube.Health) (*unstructured.Unstructured, error) {
+	if last.GroupVersionKind().GroupKind() == kube.Jobs.GroupKind() {
+		// The version in which it had ended and was not yet being deleted may have been skipped.
+		last = last.DeepCopy()
+		last.SetDeletionTimestamp(nil)
+	}
 	switch health := judge(last); health.Condition {
 	case kube.Ready:
 		return last, nil
