@@ -99,6 +99,9 @@ func (t Trouble) String() string {
 	return strings.TrimSuffix(t.Reason+": "+strings.TrimSpace(t.Message), ": ")
 }
 
+// exitKilled is a container's exit code after SIGKILL.
+const exitKilled = 137
+
 // PodTrouble tells what keeps a pod from running, or what ended it badly.
 func PodTrouble(pod *corev1.Pod) Trouble {
 	if pod.Status.Reason != "" {
@@ -116,6 +119,9 @@ func PodTrouble(pod *corev1.Pod) Trouble {
 		case container.Ready:
 		case ended != nil && ended.Reason == "OOMKilled":
 			return Trouble{ended.Reason, fmt.Sprintf("container %s ran out of memory; raise its limit", container.Name)}
+		case ended != nil && ended.Reason == "Error" && ended.ExitCode == exitKilled:
+			// The exit can be reported ahead of its cause: https://github.com/containerd/containerd/issues/8180
+			return Trouble{ended.Reason, fmt.Sprintf("container %s was killed, perhaps for lack of memory %s", container.Name, ended.Message)}
 		case ended != nil && ended.ExitCode != 0:
 			return Trouble{ended.Reason, fmt.Sprintf("container %s exited with code %d %s", container.Name, ended.ExitCode, ended.Message)}
 		case waiting != nil && waiting.Reason != "ContainerCreating" && waiting.Reason != "PodInitializing":

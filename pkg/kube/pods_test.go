@@ -56,6 +56,16 @@ func TestExecGetsThroughAProxyWithoutSPDY(t *testing.T) {
 	}
 }
 
+func TestAKilledContainerPointsToMemoryWhateverItsReason(t *testing.T) {
+	for _, reason := range []string{"OOMKilled", "Error"} {
+		killed := corev1.ContainerState{Terminated: &corev1.ContainerStateTerminated{Reason: reason, ExitCode: 137}}
+		pod := &corev1.Pod{Status: corev1.PodStatus{ContainerStatuses: []corev1.ContainerStatus{{Name: "main", State: killed}}}}
+		if trouble := kube.PodTrouble(pod); !strings.Contains(trouble.Message, "memory") {
+			t.Errorf("got %s", trouble)
+		}
+	}
+}
+
 func TestTheLastWarningIsTheLatestOfEitherAPI(t *testing.T) {
 	t.Parallel()
 	client, start := cluster.Connect(t), time.Now()

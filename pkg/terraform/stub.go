@@ -34,7 +34,7 @@ var architectures = map[string]string{"x86_64": "amd64", "aarch64": "arm64"}
 func stub(payloads map[string]*Payload) string {
 	return `trap 'exit 143' TERM INT
 ` + greet(payloads, `. "$bin/start"`) + `
-mkfifo /tfapp/arrived 2>/dev/null
+refusal=$(mkfifo /tfapp/arrived 2>&1) || [ -p /tfapp/arrived ] || { echo "$refusal"; exit 1; }
 timeout 600 cat /tfapp/arrived >/dev/null &
 bin=/tfapp/bin
 wait $! && . "$bin/start"`
@@ -100,7 +100,7 @@ func (m *monitor) awaitGreeting(ctx context.Context) (string, error) {
 	select {
 	case greeting := <-m.log.greeting:
 		return greeting, nil
-	case greeting := <-m.early:
+	case greeting := <-m.early: // the log may be slow to open
 		return greeting, nil
 	case <-ctx.Done():
 	case <-m.log.ended:

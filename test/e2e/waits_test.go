@@ -95,6 +95,21 @@ spec:
 	}
 }
 
+func TestARunnerThatDiesAsItStartsNamesTheCause(t *testing.T) {
+	t.Parallel()
+	for name, c := range map[string]struct{ container, cause string }{
+		"no shell":  {"env: [{name: PATH, value: /nowhere}]", "executable file not found"},
+		"read-only": {"volumeMounts: [{name: tfapp, mountPath: /tfapp, readOnly: true}]", "Read-only file system"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := newSandbox(t)
+			s.write(stepModule, stepFile("a", "one", "podTemplate: {spec: {containers: [{name: runner, "+c.container+"}]}}"))
+			s.run(exitError, onDemo("deploy", "-y")...).wantError(c.cause)
+			s.wantNothingLeft()
+		})
+	}
+}
+
 func TestARunnerOutOfMemoryNamesTheCause(t *testing.T) {
 	s := newSandbox(t)
 	s.write(tfFile("greedy", "source: ./greedy",
@@ -161,6 +176,22 @@ spec:
 			}
 		})
 	}
+}
+
+func TestAPodIsReadyOnceItRunsUnlessARuleAwaitsItsEnd(t *testing.T) {
+	d := inKappsDialect(t)
+	pod := document("v1", "Pod", "task", "spec: {restartPolicy: Never, "+podRunning("@ledger@/task; exit 1")+"}")
+	release := d.ledger().hold("task")
+	d.desire(pod)
+	d.deploy()
+
+	d.desire(pod, configOf(`waitRules: [{resourceMatchers: [apiGroupKindMatcher: {apiGroup: "", kind: Pod}], fieldMatchers: [
+		{path: [status, phase], values: [Succeeded], success: true},
+		{path: [status, phase], values: [Failed], failure: true}]}]`))
+	deploy := d.start(onDemo("deploy", "-y")...)
+	deploy.waitFor("Pod/task: waiting")
+	release()
+	deploy.wantExit(exitError).wantError("status.phase is Failed")
 }
 
 func TestOneRunnerAtATimeGetsThroughAChain(t *testing.T) {
