@@ -10,6 +10,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/types"
 
 	"tfapp.dev/tfapp/pkg/kube"
 	"tfapp.dev/tfapp/pkg/resources"
@@ -27,8 +28,8 @@ type LogOptions struct {
 }
 
 func (o LogOptions) wants(pod *corev1.Pod, container string) bool {
-	// Only the runner masks what it prints. One that is being removed has saved its log.
-	if isRunner(pod) && (container != terraform.ContainerName || pod.DeletionTimestamp != nil) {
+	// Only the runner masks what it prints.
+	if isRunner(pod) && container != terraform.ContainerName {
 		return false
 	}
 	return resources.MatchesName(o.Pods, pod.Name) && resources.MatchesName(o.Containers, container)
@@ -39,6 +40,8 @@ type logSource struct {
 	key      resources.Key
 	selector kube.Selector
 	pods     []*corev1.Pod
+	// finished are the runners that only wait to be removed.
+	finished []types.UID
 	// saved is the log of a Terraform's last run, if none is under way.
 	saved string
 }
@@ -50,7 +53,10 @@ func (a *App) Logs(ctx context.Context, options LogOptions, line func(source, te
 	if err != nil {
 		return err
 	}
-	logs := a.newPodLogs(options.wants, func(pod *corev1.Pod, container, text string) {
+	wants := func(pod *corev1.Pod, container string) bool {
+		return options.wants(pod, container) && !slices.ContainsFunc(sources, func(s logSource) bool { return slices.Contains(s.finished, pod.UID) })
+	}
+	logs := a.newPodLogs(wants, func(pod *corev1.Pod, container, text string) {
 		line(a.sourceName(pod.Namespace, containerName(sources, pod, container)), text)
 	})
 	found := false
@@ -105,9 +111,15 @@ func (a *App) findLogs(ctx context.Context, options LogOptions) ([]logSource, er
 		if err != nil {
 			return fmt.Errorf("finding the pods of %s: %w", key, err)
 		}
-		pods = slices.DeleteFunc(pods, func(pod *corev1.Pod) bool { return isRunner(pod) && pod.DeletionTimestamp != nil })
-		source := logSource{key: key, selector: selector, pods: pods}
-		if current := inv.states[key].State; current != nil && len(pods)+len(options.Pods)+len(options.Containers) == 0 {
+		source := logSource{key: key, selector: selector}
+		for _, pod := range pods {
+			if isRunner(pod) && a.hasFinished(ctx, pod) {
+				source.finished = append(source.finished, pod.UID)
+			} else {
+				source.pods = append(source.pods, pod)
+			}
+		}
+		if current := inv.states[key].State; current != nil && len(source.pods)+len(options.Pods)+len(options.Containers) == 0 {
 			source.saved = current.Log
 		}
 		mu.Lock()
@@ -134,6 +146,15 @@ func (a *App) podsOf(inv *inventory, key resources.Key) (kube.Selector, bool) {
 }
 
 func isRunner(pod *corev1.Pod) bool { return pod.Labels[terraform.RunnerLabel] != "" }
+
+// hasFinished reports whether a runner's pod is about to go. It outlives its Job for a moment.
+func (a *App) hasFinished(ctx context.Context, runner *corev1.Pod) bool {
+	if runner.DeletionTimestamp != nil {
+		return true
+	}
+	job, err := a.Client.Metadata(kube.Jobs, runner.Namespace).Get(ctx, runner.Labels[terraform.JobLabel])
+	return job == nil && err == nil
+}
 
 // containerName names a runner after its Terraform, and any other container after its pod.
 func containerName(sources []logSource, pod *corev1.Pod, container string) string {

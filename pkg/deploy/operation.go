@@ -85,8 +85,14 @@ func (o *operation) write(ctx context.Context, request terraform.Request) error 
 		return err
 	}
 	o.ran = true
-	_, err = o.run.Write(ctx, request, head)
-	return errors.Join(o.conclude(ctx, err), o.publish(ctx, nil))
+	report, err := o.run.Write(ctx, request, head)
+	if err := errors.Join(o.conclude(ctx, err), o.publish(ctx, nil)); err != nil {
+		return err
+	}
+	if request.Task.Action == protocol.Run && report.LogCut {
+		return fmt.Errorf("%s: the engine's command succeeded, but its output was cut short; `tfapp logs` has its end", o.key)
+	}
+	return nil
 }
 
 // replace writes a state that tfapp keeps, which takes no engine.

@@ -43,6 +43,8 @@ type Report struct {
 	Wants Room `json:"wants,omitzero"`
 	// LogLines counts the lines logged so far, so that the CLI can tell when it has shown them all.
 	LogLines int `json:"logLines,omitempty"`
+	// LogCut is set by the CLI if it could not.
+	LogCut bool `json:"-"`
 }
 
 // Room is a number of parts for each blob that a runner writes.

@@ -51,12 +51,14 @@ type monitor struct {
 	// pulling is when the image first failed to be pulled.
 	pulling time.Time
 	log     *podLog
-	// early delivers the stub's greeting ahead of the log. It is nil until the pod has a node.
+	// early delivers the stub's greeting ahead of the log. It is nil until a head start is tried.
 	early chan string
 	// reported is the resourceVersion of the last Report passed on.
 	reported string
-	// waiting is a Report that is held until the log is open. A baked runner can answer before its pod shows as running.
+	// waiting is a Report that is held until the log is open. A runner can answer before its pod shows as running.
 	waiting *protocol.Report
+	// heldUntil is when the latest Report stops waiting for the log.
+	heldUntil time.Time
 }
 
 func (j *job) monitor(fresh bool) {
@@ -88,7 +90,7 @@ func (m *monitor) run(ctx context.Context) error {
 				err = m.inject(ctx, greeting)
 			}
 		case <-check.C:
-			m.pass()
+			m.passOverdue()
 			err = m.checkStart(ctx)
 		}
 		if err != nil {
@@ -113,10 +115,31 @@ func (m *monitor) deliver(ctx context.Context, head *corev1.Secret) error {
 	if report == nil || err != nil {
 		return m.unreachable(err)
 	}
-	if m.started, m.waiting = true, report; m.log != nil || report.LogLines == 0 {
+	m.accept(report)
+	return nil
+}
+
+// accept passes a Report on, or holds it if it follows lines of a log that is not open yet.
+func (m *monitor) accept(report *protocol.Report) {
+	m.started, m.waiting, m.heldUntil = true, report, time.Now().Add(logTimeout)
+	if m.log != nil || linesBefore(report) == 0 {
 		m.pass()
 	}
-	return nil
+}
+
+// linesBefore is how many lines of the log must be shown before a Report. Mere progress waits for none.
+func linesBefore(report *protocol.Report) int {
+	if report.Phase == protocol.Planning || report.Phase == protocol.Applying {
+		return 0
+	}
+	return report.LogLines
+}
+
+// passOverdue gives up on a log that has not opened.
+func (m *monitor) passOverdue() {
+	if time.Now().After(m.heldUntil) {
+		m.pass()
+	}
 }
 
 // pass hands the latest Report on, after the log lines that came before it.
@@ -125,9 +148,7 @@ func (m *monitor) pass() {
 	if m.waiting = nil; report == nil {
 		return
 	}
-	if report.Phase != protocol.Planning && report.Phase != protocol.Applying {
-		m.log.await(report.LogLines)
-	}
+	report.LogCut = !m.log.await(linesBefore(report), m.heldUntil)
 	if order := m.writing.Load(); order != nil && report.Serial == order.Serial && answers(*report, *order) {
 		m.writing.Store(nil)
 	}

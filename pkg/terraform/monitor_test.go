@@ -9,6 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"tfapp.dev/tfapp/pkg/kube"
+	"tfapp.dev/tfapp/pkg/protocol"
 	"tfapp.dev/tfapp/pkg/state"
 )
 
@@ -26,6 +27,35 @@ func TestAPodThatTheClusterEndedIsDisrupted(t *testing.T) {
 		if got := disrupted(&corev1.Pod{Status: test.status}); got != test.want {
 			t.Errorf("%s: got %t", what, got)
 		}
+	}
+}
+
+func TestAResultWaitsForItsLogButNotForever(t *testing.T) {
+	const late, never = 2 * checkInterval, 2 * logTimeout
+	for what, test := range map[string]struct {
+		phase protocol.Phase
+		// opens is when the log does, and tells how much later its line comes.
+		opens, tells       time.Duration
+		wantShown, wantCut bool
+	}{
+		"a failure, and a late log":   {protocol.Failed, late, late, true, false},
+		"a success, and a late log":   {protocol.Done, late, late, true, false},
+		"a log that never opens":      {protocol.Done, never, late, false, true},
+		"a log that stalls":           {protocol.Done, late, never, false, true},
+		"progress, which cannot wait": {protocol.Applying, late, late, false, false},
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			m, log := &monitor{job: &job{box: newInbox()}}, &podLog{grown: make(chan struct{}, 1)}
+			m.accept(&protocol.Report{Phase: test.phase, LogLines: 1})
+			time.Sleep(test.opens)
+			m.passOverdue()
+			defer time.AfterFunc(test.tells, func() { log.shown.Add(1); log.grown <- struct{}{} }).Stop()
+			m.log = log
+			m.pass()
+			if report, shown := <-m.box.reports, log.shown.Load() == 1; shown != test.wantShown || report.LogCut != test.wantCut {
+				t.Errorf("%s: its line was shown first: %t, and it counts as cut: %t", what, shown, report.LogCut)
+			}
+		})
 	}
 }
 
