@@ -152,8 +152,9 @@ func (a *App) hasFinished(ctx context.Context, runner *corev1.Pod) bool {
 	if runner.DeletionTimestamp != nil {
 		return true
 	}
-	job, err := a.Client.Metadata(kube.Jobs, runner.Namespace).Get(ctx, runner.Labels[terraform.JobLabel])
-	return job == nil && err == nil
+	// tfapp's roles may list Jobs, but not get them.
+	jobs, err := a.Client.Metadata(kube.Jobs, runner.Namespace).List(ctx, kube.Named(runner.Labels[terraform.JobLabel]))
+	return len(jobs) == 0 && err == nil
 }
 
 // containerName names a runner after its Terraform, and any other container after its pod.

@@ -22,7 +22,7 @@ func TestRunFailsIfItsOutputIsCutShort(t *testing.T) {
 		server.ServeHTTP(w, r)
 	})
 	s.run(exitError, "run", "-a", "demo", "-n", s.namespace, "--kubeconfig-yaml", kubeconfig, "infra", "--", "state", "list").
-		wantError("succeeded, but its output was cut short")
+		wantError("infra: the engine's command succeeded, but its output was cut short")
 	s.run(exitOK, onDemo("logs", "infra")...).wantOutput(`terraform_data.this["a"]`, `terraform_data.this["b"]`)
 }
 
@@ -47,7 +47,9 @@ spec:
 `)
 	s.kubectl("wait", "pod/left", "--for=condition=Ready", "--timeout="+patience.String())
 
-	logs := s.run(exitOK, onDemo("logs", "a")...)
+	ci := s.boundTo("tfapp-deployer")
+	ci.awaitRight("list", "jobs")
+	logs := ci.run(exitOK, onDemo("logs", "a")...)
 	logs.wantOutput("afterApply: saved")
 	logs.wantNoOutput("stale")
 }
