@@ -90,7 +90,7 @@ func (o *operation) write(ctx context.Context, request terraform.Request) error 
 		return err
 	}
 	if request.Task.Action == protocol.Run && report.LogCut {
-		return fmt.Errorf("%s: the engine's command succeeded, but its output was cut short; `tfapp logs` has its end", o.key)
+		return errors.New("the engine's command succeeded, but its output was cut short; `tfapp logs` has its end")
 	}
 	return nil
 }

@@ -57,7 +57,7 @@ type monitor struct {
 	reported string
 	// waiting is a Report that is held until the log is open. A runner can answer before its pod shows as running.
 	waiting *protocol.Report
-	// heldUntil is when the latest Report stops waiting for the log.
+	// heldUntil is when the latest Report stops waiting for the log to open.
 	heldUntil time.Time
 }
 
@@ -148,7 +148,7 @@ func (m *monitor) pass() {
 	if m.waiting = nil; report == nil {
 		return
 	}
-	report.LogCut = !m.log.await(linesBefore(report), m.heldUntil)
+	report.LogCut = !m.log.await(linesBefore(report))
 	if order := m.writing.Load(); order != nil && report.Serial == order.Serial && answers(*report, *order) {
 		m.writing.Store(nil)
 	}

@@ -49,7 +49,7 @@ func TestAResultWaitsForItsLogButNotForever(t *testing.T) {
 			m.accept(&protocol.Report{Phase: test.phase, LogLines: 1})
 			time.Sleep(test.opens)
 			m.passOverdue()
-			defer time.AfterFunc(test.tells, func() { log.shown.Add(1); log.grown <- struct{}{} }).Stop()
+			defer time.AfterFunc(test.tells, func() { log.show(func() {}) }).Stop()
 			m.log = log
 			m.pass()
 			if report, shown := <-m.box.reports, log.shown.Load() == 1; shown != test.wantShown || report.LogCut != test.wantCut {
@@ -57,6 +57,26 @@ func TestAResultWaitsForItsLogButNotForever(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestOnlySilenceEndsTheWaitForALog(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		log := &podLog{grown: make(chan struct{}, 1)}
+		go func() {
+			log.show(func() { time.Sleep(time.Hour) }) // in a pager
+			for range 3 {
+				time.Sleep(logTimeout / 2)
+				log.show(func() {})
+			}
+		}()
+		if !log.await(4) {
+			t.Errorf("it gave up after %d lines", log.shown.Load())
+		}
+		began := time.Now()
+		if log.await(5) || log.await(6) || time.Since(began) != logTimeout {
+			t.Errorf("want it to give up once on lines that never come, and it took %s", time.Since(began))
+		}
+	})
 }
 
 func TestThePullTimeoutCountsFromTheFirstFailedPull(t *testing.T) {
