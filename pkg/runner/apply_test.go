@@ -129,12 +129,18 @@ func TestFailures(t *testing.T) {
 	}
 }
 
-// Its stage is whichever the second ends in.
 func TestAHookEndsAtTheTimeout(t *testing.T) {
 	f := newFixture(t, "")
 	task := f.task(`output "a" { value = 1 }`)
 	task.Inputs.Hooks.BeforeInit, task.Inputs.Timeout = "sleep 600; true", time.Second
-	f.contains(f.start(task).finish(protocol.Failed).Failure.Message, "timeout of 1s")
+	failure := f.start(task).finish(protocol.Failed).Failure
+	stage := protocol.StageSource
+	if strings.Contains(failure.Message, "reading the state") { // a slow server has used up the second
+		stage = protocol.StagePlan
+	}
+	f.equal("stage", failure.Stage, value.JSON(stage))
+	f.contains(failure.Message, "timeout of 1s")
+	f.equal("opens with a second Error:", strings.HasPrefix(failure.Message, "Error"), "false")
 }
 
 func withFile(name, content string) func(*protocol.Inputs) {
