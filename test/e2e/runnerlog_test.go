@@ -47,9 +47,7 @@ spec:
 `)
 	s.kubectl("wait", "pod/left", "--for=condition=Ready", "--timeout="+patience.String())
 
-	ci := s.boundTo("tfapp-deployer")
-	ci.awaitRight("list", "jobs")
-	logs := ci.run(exitOK, onDemo("logs", "a")...)
+	logs := s.boundTo("tfapp-deployer").run(exitOK, onDemo("logs", "a")...)
 	logs.wantOutput("afterApply: saved")
 	logs.wantNoOutput("stale")
 }
